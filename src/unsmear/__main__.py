@@ -1,0 +1,3 @@
+from unsmear.cli.app import main
+
+main()

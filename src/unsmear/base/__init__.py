@@ -1,0 +1,1 @@
+"""What every layer shares: the error type, array aliases, threads and progress."""

@@ -1,0 +1,34 @@
+"""The threads that run kernels."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+from unsmear.base.errors import InputError
+
+
+@contextmanager
+def workers(threads: int | None = None) -> Iterator[Executor]:
+    """A pool of `threads` threads (default: every core this process may use).
+
+    A kernel cannot be interrupted, so give the pool tasks of a fraction of a second: Ctrl-C then
+    waits for the running ones and drops the rest.
+    """
+    if threads is not None and threads < 1:
+        raise InputError(f"threads must be 1 or more, not {threads}.")
+    pool = ThreadPoolExecutor(threads or _usable_cores())
+    try:
+        # BLAS's own threads would compete with the pool and make rounding depend on the machine.
+        with threadpool_limits(1, user_api="blas"):
+            yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

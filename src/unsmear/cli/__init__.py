@@ -1,0 +1,1 @@
+"""The command line: a thin layer that imports the library only when a command runs."""

@@ -1,0 +1,22 @@
+"""The `unsmear` command."""
+
+import sys
+
+from cyclopts import App, CycloptsError
+
+from unsmear.base.errors import InputError
+
+app = App(
+    name="unsmear",
+    help="Bayesian deconvolution: redshift distributions and spectral line counts.",
+)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+    except (InputError, CycloptsError) as error:
+        print(f"unsmear: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

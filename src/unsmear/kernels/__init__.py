@@ -1,0 +1,1 @@
+"""Compiled loops. They take plain arrays that the models have validated."""

@@ -1,0 +1,72 @@
+"""Compiler options and the compilation cache, for every kernel."""
+
+import hashlib
+import inspect
+import logging
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls, and cache the machine code on disk."""
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    # Numba reads this setting when it decorates; other packages keep their own.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(_Function, numba.njit(function, cache=folder is not None, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+@cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder named after the kernels' source, or None where nothing can be written.
+
+    Numba notices a change only in a kernel's own file, not in the files of its callees.
+    """
+    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("unsmear")
+    folder = Path(root) / f"{package.name}-{digest[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("unsmear.") and not self.said:
+            self.said = True
+            logging.getLogger("unsmear").warning(
+                "Compiling for this machine. It takes up to a minute, once; later runs reuse it."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

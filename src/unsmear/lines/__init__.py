@@ -1,0 +1,1 @@
+"""How many lines are in a spectrum, where, and how strong."""

@@ -1,0 +1,1 @@
+"""The redshift distribution of a population, from per-galaxy PDFs."""
