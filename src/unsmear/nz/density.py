@@ -1,0 +1,93 @@
+"""A tabulated density in redshift, such as an interim prior."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.base.errors import InputError
+from unsmear.nz.validate import ascending, numbers
+
+_KDE_NODES = 1024
+
+
+class Density:
+    """Values at the redshifts `z`, joined by straight lines. They need no normalisation.
+
+    `values` is (K,) for one shared curve, (N, K) for a curve per object, or (C, K) with `classes`
+    giving each object's row. Class -1 stands for a flat density.
+    """
+
+    def __init__(self, z: ArrayLike, values: ArrayLike, classes: ArrayLike | None = None) -> None:
+        self.z = ascending(z, "A density's redshifts")
+        self.values = np.atleast_2d(numbers(values, "A density's values"))
+        if self.values.ndim != 2 or self.values.shape[1] != self.z.size:
+            raise InputError(
+                f"A density needs one value at each of its {self.z.size} redshifts, "
+                f"but its values have shape {np.shape(values)}."
+            )
+        curves = len(self.values)
+        self.classes: Ints | None = np.arange(curves) if curves > 1 else None
+        if classes is not None:
+            labels = numbers(classes, "A density's classes").ravel()
+            if not np.isin(labels, np.arange(-1, curves)).all():
+                raise InputError(f"A density's classes must be integers from -1 to {curves - 1}.")
+            self.classes = labels.astype(np.int64)
+        with np.errstate(invalid="ignore"):
+            self.valid = (self.values.min(axis=1) >= 0) & np.isfinite(self.values.sum(axis=1))
+            self.valid &= self.values.max(axis=1) > 0
+        if not self.valid.any():
+            raise InputError("A density's values must be finite, not negative and not all zero.")
+        # The share of the peak below which a curve says nothing.
+        self.floor = 1e-5
+
+    @classmethod
+    def from_redshifts(cls, z: ArrayLike) -> Self:
+        """A kernel density estimate, whose kernels widen where the sample is sparse."""
+        sample = numbers(z, "A sample of redshifts").astype(np.float64).ravel()
+        if not (np.isfinite(sample) & (sample > -0.1)).all():
+            raise InputError(
+                "A sample of redshifts holds NaN or negative values such as -99: remove them."
+            )
+        if np.unique(sample).size < 10:
+            raise InputError("A sample needs 10 or more distinct redshifts to give a density.")
+        low, high = np.quantile(sample, [0.25, 0.75])
+        scale = min(sample.std(), (high - low) / 1.349) or sample.std()
+        width = 0.5 * scale * sample.size**-0.2
+        nodes = np.linspace(0, sample.max() + 12 * width, _KDE_NODES)
+        step = nodes[1]
+        counts = np.bincount(np.rint(sample.clip(0) / step).astype(int), minlength=nodes.size)
+        centres, counts = nodes[counts > 0], counts[counts > 0]
+
+        def smoothed(widths: Floats) -> Floats:
+            spread = np.maximum(widths, step)
+            bumps = sum(
+                np.exp(-0.5 * ((nodes[:, None] - s * centres) / spread) ** 2) for s in (1, -1)
+            )
+            return np.asarray(bumps @ (counts / spread))
+
+        pilot = np.interp(centres, nodes, smoothed(np.full(centres.size, width)))
+        typical = np.exp(np.average(np.log(pilot), weights=counts))
+        density = cls(nodes, smoothed(width * np.sqrt(typical / pilot).clip(max=4)))
+        # Below about one galaxy per kernel the estimate is a guess.
+        density.floor = min(0.5 * scale / (4 * width * sample.size), 0.05)
+        return density
+
+    @classmethod
+    def concatenate(cls, densities: Sequence[Self], sizes: Sequence[int]) -> Self:
+        """One density for the objects of several catalogs, which have `sizes` objects each."""
+        first = densities[0]
+        if first.classes is None and all(density is first for density in densities):
+            return first
+        z = np.unique(np.concatenate([density.z for density in densities]))
+        curves: list[Floats] = []
+        classes = []
+        for density, size in zip(densities, sizes, strict=True):
+            own = np.zeros(size, np.int64) if density.classes is None else density.classes
+            classes.append(np.where(own < 0, -1, own + len(curves)))
+            curves += [np.interp(z, density.z, row, left=0, right=0) for row in density.values]
+        joined = cls(z, np.array(curves), np.concatenate(classes))
+        joined.floor = max(density.floor for density in densities)
+        return joined
