@@ -161,7 +161,7 @@ def _as_sigma(kind: str, values: Any, y_unit: Any, x: Floats, y: Floats) -> Floa
     if negative.size:
         raise InputError(
             f"{kind} is negative at {negative.size:,} of the points, first at x = "
-            f"{x[negative[0]]:g} ({errors[negative[0]]:g}). Blank those values, or use other errors."
+            f"{x[negative[0]]:g} ({errors[negative[0]]:g}). Blank those, or use other errors."
         )
     with np.errstate(divide="ignore", invalid="ignore"):
         return errors ** (1 / power)

@@ -1,0 +1,91 @@
+"""Opening a file: what kind it is, and one error for every way that can fail."""
+
+import gzip
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+from unsmear.base.errors import InputError
+
+FileName = str | os.PathLike[str]
+
+_GZIP = b"\x1f\x8b"
+_SIGNATURES = {
+    b"SIMPLE  =": "fits",
+    b"\x89HDF": "hdf5",
+    b"PAR1": "parquet",
+    b"\x93NUMPY": "numpy",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    **{bytes([0x80, protocol]): "pickle" for protocol in range(2, 6)},
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+
+
+def file_kind(path: Path) -> str:
+    """The kind of file, from its first bytes: instruments and people choose suffixes freely."""
+    with reading(path), _open(path) as file:
+        start = file.read(16)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
+    if kind == "pickle":
+        raise InputError(
+            f"{path} is a pickle. Pickles can run code and are never loaded; save the data as "
+            "HDF5, FITS, Parquet or text."
+        )
+    return "numpy" if kind == "workbook" and path.suffix.lower() == ".npz" else kind
+
+
+def read_text(path: Path, most_bytes: int = -1) -> str:
+    """The file's text, with every line ending in a line feed."""
+    from charset_normalizer import from_bytes
+
+    with reading(path), _open(path) as file:
+        # Tables of numbers look like no language, so no reading is rejected as too odd.
+        found = from_bytes(
+            file.read(most_bytes),
+            cp_isolation=_ENCODINGS,
+            threshold=100,
+            preemptive_behaviour=False,
+        )
+    text = str(found.best()).rstrip("\0\x1a")
+    if "\0" in text:
+        raise InputError(
+            f"{path} is a binary file in a format that unsmear does not read. Export it as text, "
+            "xlsx, FITS, HDF5, Parquet or JCAMP-DX."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Report whatever a library raises on a missing or damaged file as an `InputError`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{source} does not exist.") from error
+    except (IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot open {source}: {error.strerror}.") from error
+    except Exception as error:  # The libraries share no narrower base class.
+        raise InputError(f"{source} is cut short or damaged: {error}") from error
+
+
+def optional_library(module: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0].replace("_", "-")
+        raise InputError(f"Reading {purpose} needs {package}: pip install {package}") from error
+
+
+def _open(path: Path) -> BufferedIOBase:
+    with path.open("rb") as file:
+        compressed = file.read(2) == _GZIP
+    return gzip.open(path) if compressed else path.open("rb")
