@@ -5,12 +5,38 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from unsmear.base.errors import InputError as InputError
+    from unsmear.formats.catalogs import read_catalog as read_catalog
+    from unsmear.formats.spectra import read_spectrum as read_spectrum
+    from unsmear.lines.count import count_lines as count_lines
+    from unsmear.lines.fit import LineFit as LineFit
+    from unsmear.lines.model import LineModel as LineModel
     from unsmear.lines.spectrum import Spectrum as Spectrum
+    from unsmear.nz.calibration import Calibration as Calibration
+    from unsmear.nz.catalog import Catalog as Catalog
+    from unsmear.nz.clustering import Clustering as Clustering
+    from unsmear.nz.density import Density as Density
+    from unsmear.nz.fit import NzFit as NzFit
+    from unsmear.nz.infer import infer_nz as infer_nz
+    from unsmear.nz.priors import Dirichlet as Dirichlet
+    from unsmear.nz.priors import Smooth as Smooth
 
 # Imported on first use, so that `unsmear --help` does not wait for NumPy and Numba.
 _HOMES = {
+    "Calibration": "nz.calibration",
+    "Catalog": "nz.catalog",
+    "Clustering": "nz.clustering",
+    "Density": "nz.density",
+    "Dirichlet": "nz.priors",
     "InputError": "base.errors",
+    "LineFit": "lines.fit",
+    "LineModel": "lines.model",
+    "NzFit": "nz.fit",
+    "Smooth": "nz.priors",
     "Spectrum": "lines.spectrum",
+    "count_lines": "lines.count",
+    "infer_nz": "nz.infer",
+    "read_catalog": "formats.catalogs",
+    "read_spectrum": "formats.spectra",
 }
 __all__ = list(_HOMES)
 

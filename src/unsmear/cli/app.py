@@ -10,6 +10,9 @@ app = App(
     name="unsmear",
     help="Bayesian deconvolution: redshift distributions and spectral line counts.",
 )
+app.command("unsmear.cli.lines:lines", help="Count the lines in a spectrum.")
+app.command("unsmear.cli.nz:nz", help="Infer a redshift distribution from per-galaxy PDFs.")
+app.command("unsmear.cli.demo:demo", help="Run the two reference analyses on generated data.")
 
 
 def main(arguments: list[str] | None = None) -> None:

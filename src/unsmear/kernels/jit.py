@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -33,6 +34,14 @@ def kernel(function: _Function) -> _Function:
         return cast(_Function, numba.njit(function, cache=folder is not None, **_OPTIONS))
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+def routine(function: _Function) -> _Function:
+    """Compile a function that only kernels call, and that allocates no arrays.
+
+    Without Numba's runtime it counts no references, which would cost more than a short move.
+    """
+    return cast(_Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 @cache

@@ -1,0 +1,146 @@
+"""Accept or undo a change of one or two parts: `hold` them, change them in place, `settle`."""
+
+import math
+
+from numpy.random import Generator
+
+from unsmear.kernels.jit import routine
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines import noise
+from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
+from unsmear.kernels.lines.elementary import accepts, copy, pick, total
+from unsmear.kernels.lines.layout import Chain, Problem
+from unsmear.kernels.lines.priors import is_line, log_prior
+from unsmear.kernels.lines.profiles import add_part, support
+
+# The chance that the baseline gives way to a change that covers the whole spectrum. It falls with
+# the share covered, so that the average move still costs in proportion to its own points.
+_GIVES_WAY = 0.5
+
+
+@routine
+def number_of(chain: Chain, first_kind: int, last_kind: int) -> int:
+    number = 0
+    for kind in range(first_kind, last_kind + 1):
+        number += chain.state.number[kind]
+    return number
+
+
+@routine
+def pick_part(rng: Generator, chain: Chain, first_kind: int, last_kind: int) -> int:
+    """The slot of a random part of these kinds, or NOBODY."""
+    left = pick(rng, number_of(chain, first_kind, last_kind))
+    for slot in range(chain.state.used):
+        if first_kind <= chain.parts[slot].kind <= last_kind:
+            if left == 0:
+                return slot
+            left -= 1
+    return at.NOBODY
+
+
+@routine
+def empty_slot(chain: Chain) -> int:
+    for slot in range(chain.parts.size):
+        if chain.parts[slot].kind == at.EMPTY:
+            return slot
+    return at.NOBODY
+
+
+@routine
+def neighbour(chain: Chain, slot: int, side: float) -> int:
+    """The nearest line on one side of a part, or NOBODY."""
+    nearest, least = at.NOBODY, math.inf
+    for other in range(chain.state.used):
+        distance = side * (chain.parts[other].position - chain.parts[slot].position)
+        if is_line(chain.parts[other]) and 0.0 < distance < least:
+            nearest, least = other, distance
+    return nearest
+
+
+@routine
+def are_neighbours(chain: Chain, slot: int, other: int) -> bool:
+    side = math.copysign(1.0, chain.parts[other].position - chain.parts[slot].position)
+    return neighbour(chain, slot, side) == other
+
+
+@routine
+def _log_prior_of_families(problem: Problem, chain: Chain, slot: int, partner: int) -> float:
+    """The factors of the prior that depend on these parts, the count's among them."""
+    state, parts = chain.state, chain.parts
+    lines = state.number[at.LINE] + (parts[slot].kind == at.LINE) - (chain.saved[0].kind == at.LINE)
+    if lines >= chain.count_weights.size:
+        return -math.inf
+    result = chain.count_weights[lines] + log_prior(problem, state.shared, parts, parts[slot])
+    if partner != at.NOBODY:
+        result += log_prior(problem, state.shared, parts, parts[partner])
+    for other in range(state.used if state.number[at.WING] else 0):
+        wing = parts[other]
+        if wing.kind == at.WING and other != slot and wing.parent in (slot, partner):
+            result += log_prior(problem, state.shared, parts, wing)
+    return float(result)
+
+
+@routine
+def hold(problem: Problem, chain: Chain, slot: int, partner: int) -> float:
+    """Save the parts and return their ln prior. The partner, a line or NOBODY, keeps its kind."""
+    chain.saved[0] = chain.parts[slot]
+    if partner != at.NOBODY:
+        chain.saved[1] = chain.parts[partner]
+    return _log_prior_of_families(problem, chain, slot, partner)
+
+
+@routine
+def settle(
+    rng: Generator, problem: Problem, chain: Chain, slot: int, partner: int, log_ratio: float
+) -> bool:
+    """Decide on the held parts. `log_ratio` is ln(proposal ratio) less what `hold` returned."""
+    state, parts = chain.state, chain.parts
+    if log_ratio > -math.inf:
+        log_ratio += _log_prior_of_families(problem, chain, slot, partner)
+    if log_ratio > -math.inf and _try_flux(rng, problem, chain, slot, partner, log_ratio):
+        state.number[chain.saved[0].kind] -= 1
+        state.number[parts[slot].kind] += 1
+        state.used = max(state.used, slot + 1)
+        while state.used and parts[state.used - 1].kind == at.EMPTY:
+            state.used -= 1
+        return True
+    parts[slot] = chain.saved[0]
+    if partner != at.NOBODY:
+        parts[partner] = chain.saved[1]
+    return False
+
+
+@routine
+def _try_flux(
+    rng: Generator, problem: Problem, chain: Chain, slot: int, partner: int, log_ratio: float
+) -> bool:
+    shared, curves, trial = chain.state.shared, chain.curves, chain.trial
+    size, edited = curves.shape[1], 1 if partner == at.NOBODY else 2
+    low, high = size, 0
+    for k in range(edited):
+        old_low, old_high = support(problem, shared, chain.saved[k])
+        new_low, new_high = support(problem, shared, chain.parts[partner if k else slot])
+        low, high = min(low, old_low, new_low), max(high, old_high, new_high)
+    gives_way = problem.basis.shape[0] > 1 and rng.random() * size < _GIVES_WAY * (high - low)
+    if gives_way:
+        low, high = 0, size
+    memory = noise.memory(problem)
+    start, high = max(low - memory, 0), min(high + memory, size)
+
+    copy(curves[at.FLUX][start:high], trial[at.FLUX][start:high])
+    for k in range(edited):
+        add_part(problem, shared, chain.saved[k], -1.0, trial[at.FLUX])
+        add_part(problem, shared, chain.parts[partner if k else slot], 1.0, trial[at.FLUX])
+    if gives_way:
+        log_ratio += make_room(problem, chain)
+    baseline = trial[at.BASELINE] if gives_way else curves[at.BASELINE]
+    gain = total(curves[at.COST][low:high])
+    gain -= noise.fill_costs(problem, shared, trial[at.FLUX], baseline, trial, low, high)
+    if not accepts(rng, log_ratio + chain.rung.beta * gain):
+        return False
+    copy(trial[at.FLUX][low:high], curves[at.FLUX][low:high])
+    copy(trial[at.COST][low:high], curves[at.COST][low:high])
+    if gives_way:
+        keep_trial_baseline(chain)
+    chain.state.log_likelihood += gain
+    return True

@@ -1,0 +1,103 @@
+"""Reversible jumps: moves that add, remove or relabel a part."""
+
+import math
+
+from numpy.random import Generator
+
+from unsmear.kernels.jit import routine
+from unsmear.kernels.lines import edits, proposals
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.elementary import pick
+from unsmear.kernels.lines.layout import Chain, Problem
+
+
+@routine
+def _lines(chain: Chain) -> int:
+    return edits.number_of(chain, at.LINE, at.OUTSIDE)
+
+
+@routine
+def jump(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
+    """A birth or a death. If it `shares`, a line gives up the part's flux or takes it back."""
+    if pick(rng, 2):
+        _birth(rng, problem, chain, kind, shares)
+    else:
+        _death(rng, problem, chain, kind, shares)
+
+
+@routine
+def _birth(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
+    slot, line = edits.empty_slot(chain), at.NOBODY
+    log_ratio = -math.log(chain.state.number[kind] + 1)
+    if shares or kind == at.WING:
+        line = edits.pick_part(rng, chain, at.LINE, at.OUTSIDE)
+        if line == at.NOBODY:
+            return
+        log_ratio += math.log(_lines(chain))
+    if slot == at.NOBODY:
+        return
+    part, partner = chain.parts[slot], line if shares else at.NOBODY
+    log_ratio -= edits.hold(problem, chain, slot, partner)
+    part.kind, part.parent = kind, line
+    splits = shares and kind == at.LINE
+    if splits:
+        proposals.draw_piece(rng, problem, chain, part, chain.parts[line])
+        log_ratio -= proposals.log_density_of_piece(problem, chain, part, chain.parts[line])
+    else:
+        proposals.draw_new(rng, problem, chain, part)
+        log_ratio -= proposals.log_density_of_new(problem, chain, part)
+    if shares:
+        log_ratio += proposals.absorb(problem, chain, chain.parts[line], part, -1.0)
+    if splits:
+        log_ratio += -math.log(2.0) if edits.are_neighbours(chain, slot, line) else -math.inf
+    edits.settle(rng, problem, chain, slot, partner, log_ratio)
+
+
+@routine
+def _death(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
+    slot = edits.pick_part(rng, chain, kind, kind)
+    if slot == at.NOBODY:
+        return
+    part, partner = chain.parts[slot], at.NOBODY
+    log_ratio = math.log(chain.state.number[kind])
+    merges = shares and kind == at.LINE
+    if merges:
+        partner = edits.neighbour(chain, slot, 2.0 * pick(rng, 2) - 1.0)
+        if partner == at.NOBODY:
+            return
+        log_ratio += math.log(2.0 / (_lines(chain) - 1))
+    elif kind == at.WING:
+        partner = part.parent if shares else at.NOBODY
+        log_ratio -= math.log(_lines(chain))
+    log_ratio -= edits.hold(problem, chain, slot, partner)
+    if shares:
+        log_ratio += proposals.absorb(problem, chain, chain.parts[partner], part, 1.0)
+    if merges:
+        log_ratio += proposals.log_density_of_piece(problem, chain, part, chain.parts[partner])
+    else:
+        log_ratio += proposals.log_density_of_new(problem, chain, part)
+    part.kind = at.EMPTY
+    edits.settle(rng, problem, chain, slot, partner, log_ratio)
+
+
+@routine
+def relabel(rng: Generator, problem: Problem, chain: Chain) -> None:
+    """Make a line or a wing the wing of a neighbouring line, or a wing a line."""
+    slot = edits.pick_part(rng, chain, at.LINE, at.SPIKE)
+    if slot == at.NOBODY:
+        return
+    part = chain.parts[slot]
+    if part.kind == at.WING:
+        if not edits.are_neighbours(chain, slot, part.parent):
+            return
+    elif part.kind != at.LINE:
+        return
+    # Three labels, each as likely: a line, or a wing of the line on either side.
+    side = pick(rng, 3) - 1.0
+    parent = edits.neighbour(chain, slot, side) if side else at.NOBODY
+    kind = at.WING if side else at.LINE
+    if (side and parent == at.NOBODY) or (kind == at.LINE and part.kind == at.LINE):
+        return
+    log_ratio = -edits.hold(problem, chain, slot, at.NOBODY)
+    part.kind, part.parent = kind, parent
+    edits.settle(rng, problem, chain, slot, at.NOBODY, log_ratio)

@@ -1,0 +1,82 @@
+"""From sampled states to what people read: curves, residuals and the figures of each line."""
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.jit import kernel, routine
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines import noise
+from unsmear.kernels.lines.layout import Problem, Record, Records, Snapshots
+from unsmear.kernels.lines.profiles import add_peak, height_per_size, unit_area
+from unsmear.kernels.lines.tempering import fill_curves
+
+POSITION, HEIGHT, AREA, FWHM = range(4)
+_NODES, _EXTENT = 241, 3.0  # the grid, in FWHM, on which a line with wings is measured
+
+
+@kernel
+def draw_curves(problem: Problem, snapshots: Snapshots) -> Floats:
+    """(draws, 4, n): FLUX, BASELINE, COST, and in SCORE the standardised, whitened residuals."""
+    states, size = snapshots.states, problem.points.shape[1]
+    curves, residuals = np.empty((states.size, 4, size)), np.empty(size)
+    for k in range(states.size):
+        fill_curves(problem, states[k], snapshots.parts[k], snapshots.coefficients[k], curves[k])
+        noise.fill_residuals(problem, states[k].shared, curves[k], residuals)
+        for i in range(size):
+            curves[k, at.SCORE, i] = residuals[i]
+    return curves
+
+
+@routine
+def _half_point(profile: Floats, top: int, side: int) -> float:
+    node = top
+    while 0 < node < profile.size - 1 and profile[node] > 0.5 * profile[top]:
+        node += side
+    fall = profile[node - side] - profile[node]
+    return float(node - side * max(0.5 * profile[top] - profile[node], 0.0) / fall)
+
+
+@routine
+def _measure_family(
+    problem: Problem, state: Record, parts: Records, slot: int, grid: Floats, out: Floats
+) -> None:
+    """The peak and FWHM of the summed profile of a line and its wings."""
+    line, x, profile = parts[slot], grid[0], grid[1]
+    spacing = 2 * _EXTENT * line.fwhm / (_NODES - 1)
+    for node in range(_NODES):
+        x[node], profile[node] = line.position + (node - _NODES // 2) * spacing, 0.0
+    for other in range(state.used):
+        part = parts[other]
+        if other == slot or (part.kind == at.WING and part.parent == slot):
+            height = abs(part.size) * height_per_size(problem, state.shared, part)
+            add_peak(problem, state.shared, part.position, part.fwhm, height, x, profile)
+    top = 1
+    for node in range(1, _NODES - 1):
+        top = node if profile[node] > profile[top] else top
+    before, peak, after = profile[top - 1], profile[top], profile[top + 1]
+    if line.kind != at.KNOWN:
+        out[POSITION] = x[top] + 0.5 * spacing * (after - before) / (2 * peak - before - after)
+    out[HEIGHT] = np.copysign(peak, line.size)
+    out[FWHM] = spacing * (_half_point(profile, top, 1) - _half_point(profile, top, -1))
+
+
+@kernel
+def measure_parts(problem: Problem, snapshots: Snapshots) -> Floats:
+    """(draws, slots, 4): POSITION, HEIGHT, AREA and FWHM. A line's include its wings."""
+    draws, slots = snapshots.parts.shape
+    out, grid = np.zeros((draws, slots, 4)), np.empty((2, _NODES))
+    for draw in range(draws):
+        state, parts = snapshots.states[draw], snapshots.parts[draw]
+        area = unit_area(problem, state.shared)
+        for slot in range(state.used):
+            part = parts[slot]
+            if part.kind != at.EMPTY:
+                height = part.size * height_per_size(problem, state.shared, part)
+                out[draw, slot, POSITION], out[draw, slot, FWHM] = part.position, part.fwhm
+                out[draw, slot, HEIGHT], out[draw, slot, AREA] = height, height * part.fwhm * area
+        for slot in range(state.used):
+            if parts[slot].kind == at.WING:
+                line = parts[slot].parent
+                out[draw, line, AREA] += out[draw, slot, AREA]
+                _measure_family(problem, state, parts, line, grid, out[draw, line])
+    return out

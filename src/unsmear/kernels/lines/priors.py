@@ -1,0 +1,218 @@
+"""The prior of each kind of part: densities in position, ln FWHM and size, and draws from them."""
+
+import math
+
+from numpy.random import Generator
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.jit import routine
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.elementary import pick
+from unsmear.kernels.lines.layout import Problem, Record, Records
+from unsmear.kernels.lines.profiles import point_under
+
+# A wing, in units of its line's FWHM and size. It is never much narrower than its line, and is
+# comparable in size only when it nearly coincides: so it cannot stand in for half of a blend.
+WING_OFFSET, WING_FURTHEST = 0.7, 8.0
+WING_NARROWEST, WING_WIDEST = 0.8, 5.0
+WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.45, 0.25, 0.25, 50.0
+
+
+@routine
+def shared_value(setup: Record, which: int, unit: float) -> float:
+    place = unit * (at.QUANTILES - 1)
+    node = min(int(place), at.QUANTILES - 2)
+    here, there = setup.quantiles[which, node], setup.quantiles[which, node + 1]
+    return float(here + (place - node) * (there - here))
+
+
+@routine
+def _student_cdf(t: float) -> float:
+    """Student's t with two degrees of freedom: heavy tails, and all in closed form."""
+    return 0.5 + 0.5 * t / math.sqrt(2.0 + t * t)
+
+
+@routine
+def _student_density(value: float, scale: float, low: float, high: float) -> float:
+    if not low <= value <= high:
+        return 0.0
+    spread = 2.0 + (value / scale) ** 2
+    mass = _student_cdf(high / scale) - _student_cdf(low / scale)
+    return 1.0 / (spread * math.sqrt(spread) * scale * mass)
+
+
+@routine
+def _draw_student(rng: Generator, scale: float, low: float, high: float) -> float:
+    level = rng.uniform(_student_cdf(low / scale), _student_cdf(high / scale))
+    return scale * (2.0 * level - 1.0) / math.sqrt(2.0 * level * (1.0 - level))
+
+
+@routine
+def _range_density(value: float, low: float, high: float, is_log: bool) -> float:
+    """A uniform or log-uniform density. A range of one value has density 1."""
+    if not low <= value <= high:
+        return 0.0
+    if low == high:
+        return 1.0
+    return 1.0 / (value * math.log(high / low) if is_log else high - low)
+
+
+@routine
+def _draw_range(rng: Generator, low: float, high: float, is_log: bool) -> float:
+    return float(low * (high / low) ** rng.random()) if is_log else rng.uniform(low, high)
+
+
+@routine
+def is_inside(problem: Problem, position: float) -> bool:
+    for span in range(problem.spans.shape[0]):
+        if problem.spans[span, 0] <= position <= problem.spans[span, 1]:
+            return True
+    return False
+
+
+@routine
+def position_density(problem: Problem, parts: Records, part: Record) -> float:
+    setup = problem.setup
+    if part.kind == at.KNOWN:
+        return 1.0
+    if part.kind == at.WING:
+        line = parts[part.parent]
+        furthest = WING_FURTHEST * line.fwhm
+        offset = part.position - line.position
+        return _student_density(offset, WING_OFFSET * line.fwhm, -furthest, furthest)
+    if is_inside(problem, part.position) == (part.kind == at.OUTSIDE):
+        return 0.0
+    if part.kind != at.OUTSIDE:
+        return float(1.0 / setup.span)
+    edges = 0
+    for span in range(problem.spans.shape[0]):
+        edges += 0.0 < problem.spans[span, 0] - part.position < setup.margin
+        edges += 0.0 < part.position - problem.spans[span, 1] < setup.margin
+    return float(edges / (problem.spans.size * setup.margin))
+
+
+@routine
+def draw_attached_position(rng: Generator, problem: Problem, parts: Records, part: Record) -> float:
+    """The position of a wing, or of a line outside the spans."""
+    if part.kind == at.WING:
+        line = parts[part.parent]
+        offset = _draw_student(rng, WING_OFFSET, -WING_FURTHEST, WING_FURTHEST)
+        return float(line.position + line.fwhm * offset)
+    span, side = pick(rng, problem.spans.shape[0]), pick(rng, 2)
+    return float(problem.spans[span, side] + (2 * side - 1) * problem.setup.margin * rng.random())
+
+
+@routine
+def is_line(part: Record) -> bool:
+    """Counted or not."""
+    return bool(at.LINE <= part.kind <= at.OUTSIDE)
+
+
+@routine
+def has_own_width(setup: Record, part: Record) -> bool:
+    return bool(setup.widths != at.ONE_WIDTH if is_line(part) else part.kind != at.SPIKE)
+
+
+@routine
+def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, float, bool]:
+    if part.kind == at.WING:
+        fwhm = parts[part.parent].fwhm
+        return WING_NARROWEST * fwhm, WING_WIDEST * fwhm, True
+    if part.kind == at.DIP:
+        return setup.dip_fwhm_low, setup.dip_fwhm_high, True
+    return setup.fwhm_low, setup.fwhm_high, setup.fwhm_is_log
+
+
+@routine
+def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -> float:
+    if not has_own_width(setup, part):
+        return 1.0
+    low, high, is_log = _fwhm_range(setup, parts, part)
+    if is_line(part) and setup.widths == at.POOLED_WIDTHS:
+        low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
+        value = math.log(part.fwhm / shared[at.WIDTH])
+        return _student_density(value, shared[at.SPREAD], low, high)
+    return float(part.fwhm * _range_density(part.fwhm, low, high, is_log))
+
+
+@routine
+def draw_fwhm(
+    rng: Generator, problem: Problem, shared: Floats, parts: Records, part: Record
+) -> float:
+    setup = problem.setup
+    if part.kind == at.SPIKE:
+        return float(problem.points[at.SPACING, point_under(problem, part.position)])
+    if not has_own_width(setup, part):
+        return float(shared[at.WIDTH])
+    low, high, is_log = _fwhm_range(setup, parts, part)
+    if is_line(part) and setup.widths == at.POOLED_WIDTHS:
+        low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
+        return float(shared[at.WIDTH] * math.exp(_draw_student(rng, shared[at.SPREAD], low, high)))
+    return _draw_range(rng, low, high, is_log)
+
+
+@routine
+def size_range(problem: Problem, parts: Records, part: Record) -> tuple[float, float, bool, float]:
+    """The bounds of |size|, whether it is log-uniform, and its sign (0 for either)."""
+    setup = problem.setup
+    if part.kind == at.WING:
+        line = parts[part.parent]
+        offset = abs(part.position - line.position) / line.fwhm
+        share = 1.0 if offset < WING_COINCIDES else min(WING_SHOULDER, WING_FALL / offset**2)
+        largest = share * abs(line.size)
+        return largest / WING_SIZE_RANGE, largest, True, math.copysign(1.0, line.size)
+    if part.kind == at.KNOWN and setup.size_is_log:
+        return 0.0, setup.size_high, False, setup.sign  # a measurement needs no threshold
+    if is_line(part) and not (setup.size_is_log and setup.measure == at.STRENGTH):
+        return setup.size_low, setup.size_high, setup.size_is_log, setup.sign
+    # Thresholds follow the local noise, or noisy stretches would fill with undetectable parts.
+    noisiness = problem.points[at.NOISINESS, point_under(problem, part.position)]
+    if is_line(part):
+        return (
+            min(setup.size_low * noisiness, setup.size_high / 2),
+            setup.size_high,
+            True,
+            setup.sign,
+        )
+    sign = -setup.sign if part.kind == at.DIP else 0.0
+    return min(setup.stray_low * noisiness, setup.stray_high / 2), setup.stray_high, True, sign
+
+
+@routine
+def size_density(problem: Problem, parts: Records, part: Record) -> float:
+    low, high, is_log, sign = size_range(problem, parts, part)
+    if sign == 0.0:
+        return 0.5 * _range_density(abs(part.size), low, high, is_log)
+    return _range_density(sign * part.size, low, high, is_log)
+
+
+@routine
+def draw_size(rng: Generator, problem: Problem, parts: Records, part: Record) -> float:
+    low, high, is_log, sign = size_range(problem, parts, part)
+    return _draw_range(rng, low, high, is_log) * (sign if sign else 2.0 * pick(rng, 2) - 1.0)
+
+
+@routine
+def log_prior(problem: Problem, shared: Floats, parts: Records, part: Record) -> float:
+    """A part's factor in the prior. Uncounted kinds are Poisson processes; wings, one per line."""
+    if part.kind == at.EMPTY:
+        return 0.0
+    log_no_wings, density = 0.0, problem.setup.rate[part.kind]
+    if is_line(part):
+        log_no_wings = -shared[at.WING_RATE]
+    elif part.kind == at.WING:
+        if not is_line(parts[part.parent]):
+            return -math.inf
+        density = shared[at.WING_RATE]
+    density *= position_density(problem, parts, part)
+    density *= width_density(problem.setup, shared, parts, part)
+    density *= size_density(problem, parts, part)
+    return log_no_wings + math.log(density) if density > 0.0 else -math.inf
+
+
+@routine
+def log_prior_of_all(problem: Problem, state: Record, parts: Records) -> float:
+    result = 0.0
+    for slot in range(state.used):
+        result += log_prior(problem, state.shared, parts, parts[slot])
+    return result

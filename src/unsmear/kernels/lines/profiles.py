@@ -1,0 +1,171 @@
+"""The flux that a part adds to the spectrum."""
+
+import math
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.jit import routine
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.elementary import exp2
+from unsmear.kernels.lines.layout import Problem, Record, Records
+
+GAUSSIAN_AREA = math.sqrt(math.pi / math.log(16.0))  # at unit height and FWHM
+_LORENTZIAN_AREA = math.pi / 2
+_GAUSSIAN_REACH = 2.8  # FWHM; the profile is below 1e-9 there
+_SPIKE_EDGE = 0.2  # the share of spikes that fall on two points
+
+
+@routine
+def point_near(problem: Problem, position: float) -> int:
+    """The first point of the cell of x that holds `position`: 0 to n."""
+    cell = (position - problem.points[at.X, 0]) * problem.setup.cells_per_x
+    return int(problem.cells[int(min(max(cell, 0.0), problem.cells.size - 1.0))])
+
+
+@routine
+def point_under(problem: Problem, position: float) -> int:
+    return min(point_near(problem, position), problem.points.shape[1] - 1)
+
+
+@routine
+def _side_mixings(shared: Floats) -> tuple[float, float]:
+    """The Lorentzian share below and above the peak."""
+    mixing, tail = shared[at.MIXING], shared[at.TAIL]
+    difference = tail * min(mixing, 1.0 - mixing)
+    return mixing - difference, mixing + difference
+
+
+@routine
+def _table_rows(table: Floats, mixing: float) -> tuple[int, int, float]:
+    place = mixing * (table.shape[0] - 1)
+    row = int(place)
+    return row, min(row + 1, table.shape[0] - 1), place - row
+
+
+@routine
+def unit_area(problem: Problem, shared: Floats) -> float:
+    """The area of a line of unit height and FWHM, over all members of its multiplet."""
+    if problem.table.size:
+        row, next_row, share = _table_rows(problem.table, shared[at.MIXING])
+        area = (1 - share) * problem.table[row, -1] + share * problem.table[next_row, -1]
+    else:
+        below, above = _side_mixings(shared)
+        mixing = 0.5 * (below * (1 - shared[at.SKEW]) + above * (1 + shared[at.SKEW]))
+        area = GAUSSIAN_AREA + mixing * (_LORENTZIAN_AREA - GAUSSIAN_AREA)
+    ratios = 0.0
+    for member in range(problem.members.shape[0]):
+        ratios += problem.members[member, 1]
+    return float(area * ratios)
+
+
+@routine
+def height_per_size(problem: Problem, shared: Floats, part: Record) -> float:
+    if part.kind == at.SPIKE or part.kind == at.DIP or problem.setup.measure == at.STRENGTH:
+        return 1.0 / math.sqrt(part.fwhm)
+    if problem.setup.measure == at.AREA:
+        return float(1.0 / (part.fwhm * unit_area(problem, shared)))
+    return 1.0
+
+
+@routine
+def _points_between(problem: Problem, low: float, high: float) -> tuple[int, int]:
+    return point_near(problem, low), point_near(problem, high + 1.0 / problem.setup.cells_per_x)
+
+
+@routine
+def _reach(problem: Problem, shared: Floats, part: Record) -> float:
+    if problem.table.size or shared[at.MIXING] != 0.0 or shared[at.STEP] != 0.0:
+        return float(problem.setup.reach * part.fwhm)
+    return float(_GAUSSIAN_REACH * part.fwhm * (1.0 + abs(shared[at.SKEW])))
+
+
+@routine
+def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
+    """The range of points that a part touches. Members are in order of offset."""
+    if part.kind == at.EMPTY:
+        return problem.points.shape[1], 0
+    reach = part.fwhm if part.kind == at.SPIKE else _reach(problem, shared, part)
+    below = min(problem.members[0, 0], 0.0) - reach
+    above = max(problem.members[-1, 0], 0.0) + reach
+    return _points_between(problem, part.position + below, part.position + above)
+
+
+@routine
+def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux: Floats) -> None:
+    if part.kind == at.EMPTY:
+        return
+    x = problem.points[at.X]
+    height = factor * part.size * height_per_size(problem, shared, part)
+    if part.kind == at.SPIKE:
+        low, high = support(problem, shared, part)
+        for i in range(low, high):
+            share = 0.5 + (0.5 - abs(x[i] - part.position) / part.fwhm) / _SPIKE_EDGE
+            flux[i] += height * min(max(share, 0.0), 1.0)
+        return
+    reach = _reach(problem, shared, part)
+    alone = part.kind == at.DIP
+    for member in range(1 if alone else problem.members.shape[0]):
+        centre = part.position + (0.0 if alone else problem.members[member, 0])
+        peak = height * (1.0 if alone else problem.members[member, 1])
+        low, high = _points_between(problem, centre - reach, centre + reach)
+        add_peak(problem, shared, centre, part.fwhm, peak, x[low:high], flux[low:high])
+        if shared[at.STEP] != 0.0:
+            step = peak * shared[at.STEP]
+            _add_step(centre, part.fwhm, step, reach, x[low:high], flux[low:high])
+
+
+@routine
+def add_peak(
+    problem: Problem,
+    shared: Floats,
+    centre: float,
+    fwhm: float,
+    height: float,
+    x: Floats,
+    flux: Floats,
+) -> None:
+    """One peak. Its two sides differ in width by SKEW, which leaves the FWHM as it is."""
+    scale_below = 2.0 / (fwhm * (1.0 - shared[at.SKEW]))
+    scale_above = 2.0 / (fwhm * (1.0 + shared[at.SKEW]))
+    if problem.table.size:
+        row, next_row, share = _table_rows(problem.table, shared[at.MIXING])
+        first, second = problem.table[row], problem.table[next_row]
+        half = 0.5 * (first.size - 2)
+        for i in range(x.size):
+            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
+            place = half * (1.0 + u / (2.0 + abs(u)))
+            node = int(place)
+            here = first[node] + share * (second[node] - first[node])
+            there = first[node + 1] + share * (second[node + 1] - first[node + 1])
+            flux[i] += height * (here + (place - node) * (there - here))
+    elif shared[at.MIXING] == 0.0:
+        for i in range(x.size):
+            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
+            flux[i] += height * exp2(-u * u)
+    else:
+        below, above = _side_mixings(shared)
+        # Lowering the tail by its last value ends it without a jump.
+        end = 1.0 / (1.0 + (problem.setup.reach * fwhm * min(scale_below, scale_above)) ** 2)
+        for i in range(x.size):
+            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
+            mixing = below if x[i] < centre else above
+            gaussian, lorentzian = exp2(-u * u), max(1.0 / (1.0 + u * u) - end, 0.0)
+            flux[i] += height * (gaussian + mixing * (lorentzian - gaussian))
+
+
+@routine
+def _add_step(
+    centre: float, fwhm: float, rise: float, reach: float, x: Floats, flux: Floats
+) -> None:
+    """A smooth step that fades far from its line, so that a move stays local."""
+    for i in range(x.size):
+        u = min(max((x[i] - centre) / fwhm, -1.0), 1.0)
+        fade = max(1.0 - ((x[i] - centre) / reach) ** 2, 0.0)
+        flux[i] += rise / 16 * u * (15.0 + u * u * (3.0 * u * u - 10.0)) * fade * fade
+
+
+@routine
+def sum_parts(problem: Problem, state: Record, parts: Records, flux: Floats) -> None:
+    for i in range(flux.size):
+        flux[i] = 0.0
+    for slot in range(state.used):
+        add_part(problem, state.shared, parts[slot], 1.0, flux)

@@ -1,0 +1,113 @@
+"""Reasons to doubt a line fit, each with its remedy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.lines.answers import Count, Line, area_under
+from unsmear.lines.features import Sightings
+from unsmear.lines.goodness import Goodness
+from unsmear.lines.model import LineModel
+from unsmear.lines.posterior import Posterior
+from unsmear.lines.priors import LogUniform, bounds
+from unsmear.lines.robustness import Variant
+from unsmear.lines.spectrum import Spectrum
+
+_UNLIKELY = 1e-3
+_MAX_LINE_RHAT = 1.3
+_COINCIDENT = 0.6  # in FWHM
+
+
+def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
+    y = points.y
+    levels, repeats = np.unique(y, return_counts=True)
+    low_counts = y.min() >= 0 and (y == y.round()).all() and np.median(y) < 10
+    for end, inner, name in ((0, slice(1, 4), "lowest"), (-1, slice(-4, -1), "highest")):
+        piled = repeats[end] >= max(3, 3 * repeats[inner].max(initial=0))
+        if piled and not (low_counts and end == 0) and levels.size > 1:
+            yield (
+                f"The data look clipped: {repeats[end]:,} points sit at the {name} value, "
+                f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
+                "exclude those ranges."
+            )
+    if low_counts and model.noise != "poisson":
+        yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
+
+
+def about_sampling(
+    posterior: Posterior, counts: list[Count], precision: float, line_rhats: Floats
+) -> Iterator[str]:
+    remedy = "State a precision, which allows a longer run, or fit a narrower range."
+    if not posterior.converged:
+        yield (
+            "Not converged: between independent runs, the probabilities have an error of "
+            f"{posterior.probability_error:.2f} and ln L an R-hat of {posterior.rhat:.2f}. {remedy}"
+        )
+    elif (line_rhats > _MAX_LINE_RHAT).any():
+        numbers = ", ".join(str(k + 1) for k in np.flatnonzero(line_rhats > _MAX_LINE_RHAT))
+        yield f"Not converged: independent runs disagree on the figures of line {numbers}. {remedy}"
+    worst = max(count.log_evidence_error or 0.0 for count in counts)
+    if worst > precision:
+        yield f"Not converged: an ln evidence has an error of {worst:.2g}, not {precision}. {remedy}"
+
+
+def about_count(counts: list[Count], count: int, cap: int) -> Iterator[str]:
+    if counts[-1].count == cap > 0 and (count == cap or counts[-1].probability > 0.5):
+        yield f"The count is at its cap of {cap}: there may be more. Raise max_lines or count_prior."
+
+
+def about_bounds(lines: list[Line], sightings: Sightings, model: LineModel) -> Iterator[str]:
+    assert model.size is not None and model.fwhm is not None
+    measure, size = model.size
+    for number, line in enumerate(lines, start=1):
+        for name, prior in ((measure, size), ("fwhm", model.fwhm), ("position", model.position)):
+            if name == "strength" or prior is None or isinstance(prior, float):
+                continue
+            estimate = getattr(line, name)
+            value = estimate.value if name == "position" else abs(estimate.value)
+            ends = bounds(prior)[1:] if name == measure else bounds(prior)
+            # An estimate that merely spans its range is vague, not held.
+            narrow = estimate.sd < 0.15 * (
+                value if isinstance(prior, LogUniform) else np.ptp(prior)
+            )
+            for end in ends:
+                if narrow and abs(value - end) < 1.2 * estimate.sd:
+                    yield (
+                        f"Line {number} presses on the bound {end:.4g} of the prior on {name}, so "
+                        "the count may hang on that prior. Widen it."
+                    )
+    if measure == "strength" or isinstance(size, float):
+        return
+    for k, (one, other) in enumerate(zip(lines, lines[1:], strict=False), start=1):
+        if other.position.value - one.position.value < _COINCIDENT * one.fwhm.value:
+            total = abs(np.median(area_under(sightings, [one, other])))
+            total *= 1.0 if measure == "area" else one.height.value / one.area.value
+            if total > bounds(size)[1]:
+                yield (
+                    f"The count hangs on the prior: lines {k} and {k + 1} nearly coincide, and "
+                    f"their summed {measure}, {total:.3g}, is above the {bounds(size)[1]:g} "
+                    f"allowed for one. Widen the prior on {measure}."
+                )
+
+
+def about_fit(goodness: Goodness, dips: list[Line], model: LineModel) -> Iterator[str]:
+    if min(goodness.scatter_p, goodness.structure_p) < _UNLIKELY:
+        yield (
+            f"The fit is poor (chi2 per point {goodness.chi2_per_point:.2f}, p = "
+            f"{goodness.scatter_p:.1g}; structure in the residuals, p = {goodness.structure_p:.1g})"
+            ", and misfit turns into extra lines. Free the shape, baseline or noise."
+        )
+    if dips:
+        places = ", ".join(f"{dip.position.value:.6g}" for dip in dips)
+        name = "A dip" if model.sign == "emission" else "A peak"
+        yield (
+            f"{name} at {places} was fitted but not counted, as only {model.sign} was asked for. "
+            'To count it, set sign to "both".'
+        )
+
+
+def about_variants(variants: list[Variant], count: int) -> Iterator[str]:
+    changed = [f"{other.count} with {other.change}" for other in variants if other.count != count]
+    if changed:
+        yield f"The count is not robust: it is {'; '.join(changed)}. State what you know of these."

@@ -1,0 +1,155 @@
+"""`count_lines`: from a spectrum to its answers."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.base.errors import InputError
+from unsmear.base.estimate import Estimate
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem, Snapshots
+from unsmear.kernels.lines.measure import AREA, POSITION
+from unsmear.lines import answers, cautions, limits
+from unsmear.lines.answers import Line
+from unsmear.lines.convergence import scale_reduction
+from unsmear.lines.defaults import check_inside, points_to_fit, resolve
+from unsmear.lines.features import Sightings, find_features, flat_draws
+from unsmear.lines.fit import Curves, LineFit, curves_of
+from unsmear.lines.goodness import goodness_of_fit
+from unsmear.lines.model import LineModel
+from unsmear.lines.priors import as_numbers
+from unsmear.lines.problem import build_problem
+from unsmear.lines.robustness import try_variants
+from unsmear.lines.sampling import Settings, log_count_prior, sample
+from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.start import free_parameters
+
+_SHARED_NAMES = {
+    "lorentzian_share": at.MIXING,
+    "tail_asymmetry": at.TAIL,
+    "skew": at.SKEW,
+    "step": at.STEP,
+    "width_spread": at.SPREAD,
+    "noise_growth": at.GROWTH,
+    "noise_correlation": at.LAG1,
+    "shape_error": at.SHAPE_ERROR,
+}
+
+
+def count_lines(
+    spectrum: Spectrum,
+    model: LineModel | None = None,
+    *,
+    max_lines: int | None = None,
+    precision: float | None = None,
+    upper_limits: Sequence[float] = (),
+    robustness: bool = False,
+    runs: int = 4,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> LineFit:
+    """How many lines are in a spectrum, where, and how strong.
+
+    Args:
+        spectrum: The data.
+        model: What is known beforehand. By default shape, baseline and noise are all inferred.
+        max_lines: Give each count up to this an evidence, and the same prior. This takes longer.
+        precision: The standard error asked of each ln evidence (default 0.1); without
+            `max_lines`, twice that asked of each P(at least k lines) (default 0.05).
+        upper_limits: Positions at which to limit the size of a line.
+        robustness: Count again under wider and narrower priors, and another shape and baseline.
+        runs: The number of independent runs, whose scatter gives the errors.
+        seed: The same seed gives the same result for any number of threads.
+        threads: By default, one for each core.
+    """
+    if not isinstance(spectrum, Spectrum):
+        raise InputError(
+            "count_lines takes a Spectrum: see Spectrum(x, y) and read_spectrum(path)."
+        )
+    seed = secrets.randbelow(2**31) if seed is None else seed
+    settings = Settings(max_lines, precision, runs, seed, threads)
+    model = resolve(spectrum, model or LineModel(), max_lines)
+    points = points_to_fit(spectrum, model)
+    probes = as_numbers("upper_limits", upper_limits).ravel().tolist()
+    check_inside(points, "The upper limit", probes)
+
+    problem = build_problem(points, model)
+    posterior, counts = sample(problem, model, settings)
+    count = answers.required_count(counts)
+    draws, figures = flat_draws(problem, posterior.snapshots)
+    sightings = Sightings.of(draws, figures, at.LINE, at.KNOWN)
+    required, weaker = answers.split_features(sightings, count)
+    lines = [
+        answers.describe(sightings, lean, len(feature) / sightings.draws)
+        for feature, lean in zip(required, answers.leanest(sightings, required), strict=True)
+    ]
+    curves = curves_of(problem, draws, 40)
+    goodness = goodness_of_fit(curves.residuals)
+    dips = _true_dips(_probable(Sightings.of(draws, figures, at.DIP)), points, curves)
+    variants = try_variants(points, model, settings) if robustness else []
+    rhats = np.array([_line_rhat(sightings, feature, runs) for feature in required])
+    cap = len(model.known) + log_count_prior(model, len(points), max_lines).size - 1
+    doubts = list(cautions.about_sampling(posterior, counts, settings.evidence_precision, rhats))
+    return LineFit(
+        count=count,
+        counts=counts,
+        lines=lines,
+        candidates=[answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker],
+        blends=answers.find_blends(sightings, lines),
+        spikes=_probable(Sightings.of(draws, figures, at.SPIKE)),
+        dips=dips,
+        shared=_shared_estimates(problem, draws),
+        goodness=goodness,
+        upper_limits=limits.upper_limits(points, model, probes, settings) if probes else [],
+        robustness=variants,
+        diagnostics={
+            "converged": not doubts,
+            "probability_error": posterior.probability_error,
+            "max_rhat": float(rhats.max(initial=posterior.rhat)),
+        },
+        warnings=[
+            *doubts,
+            *cautions.about_count(counts, count, cap),
+            *cautions.about_data(points, model),
+            *cautions.about_bounds(lines, sightings, model),
+            *cautions.about_fit(goodness, dips, model),
+            *cautions.about_variants(variants, count),
+        ],
+        spectrum=points,
+        model=model,
+        settings=settings,
+        draws=draws,
+    )
+
+
+def _probable(sightings: Sightings) -> list[Line]:
+    features = find_features(sightings, 0.5)
+    found = (answers.describe(sightings, f, len(f) / sightings.draws) for f in features)
+    return sorted(found, key=lambda line: line.position.value)
+
+
+def _true_dips(dips: list[Line], points: Spectrum, curves: Curves) -> list[Line]:
+    """Those that cross the baseline. The others only reshape a line."""
+    flux = np.median(curves.total - curves.baseline, axis=0)
+    return [
+        dip
+        for dip in dips
+        if np.interp(dip.position.value, points.x, flux) / dip.height.value > 0.3
+    ]
+
+
+def _line_rhat(sightings: Sightings, feature: Ints, runs: int) -> float:
+    by_draw: Floats = np.full((sightings.draws, 4), np.nan)
+    by_draw[sightings.draw[feature]] = sightings.figures[feature]
+    return max(scale_reduction(by_draw[:, k].reshape(runs, -1)) for k in (POSITION, AREA))
+
+
+def _shared_estimates(problem: Problem, draws: Snapshots) -> dict[str, Estimate]:
+    free, shared = free_parameters(problem), draws.states["shared"]
+    values = {name: shared[:, which] for name, which in _SHARED_NAMES.items() if free[which]}
+    if free[at.NOISE]:  # NOISE is the scale of what earlier points do not predict
+        unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
+        values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)
+    return {name: Estimate.from_draws(draws) for name, draws in values.items()}

@@ -1,0 +1,120 @@
+"""Turn what the user stated into the points to fit and an explicit model."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unsmear.base.errors import InputError
+from unsmear.lines.model import MAX_KNOTS, LineModel
+from unsmear.lines.priors import LogUniform, bounds
+from unsmear.lines.scales import Scales, measure_scales, spacing
+from unsmear.lines.spectrum import MIN_POINTS, Spectrum
+
+SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
+
+# In sigma, summed over a line. A prior that went lower would fill with lines that cannot be seen.
+_FAINTEST = 3.0
+_NARROWEST = 1.5  # points; anything sharper is a spike
+_KNOT_SPACING = 4.0  # typical FWHM
+_MEAN_COUNT = 2.0
+
+
+def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
+    """The spectrum without excluded ranges, and as absorbance if it is a transmittance."""
+    x, y, sigma, y_unit = spectrum.x, spectrum.y, spectrum.sigma, spectrum.y_unit
+    keep, notes = np.ones(x.size, dtype=bool), list(spectrum.notes)
+    for low, high in model.exclude:
+        keep &= (x < low) | (x > high)
+    if not keep.all():
+        notes.append(f"Left out {np.sum(~keep):,} points in the excluded ranges.")
+    if _is_transmittance(spectrum, model):
+        if opaque := np.sum(keep & (y <= 0)):
+            notes.append(f"Left out {opaque:,} points whose transmittance is not above zero.")
+        keep &= y > 0
+        y = np.where(keep, y, 1.0)
+        sigma = None if sigma is None else sigma / (y * math.log(10))
+        y, y_unit = -np.log10(y / y.max()), "absorbance"
+        notes.append("Fitted as absorbance, -log10 of the transmittance.")
+    if keep.sum() < MIN_POINTS:
+        raise InputError(f"Only {keep.sum()} points are left to fit. {notes[-1]}")
+    sigma = None if sigma is None else sigma[keep]
+    return Spectrum(x[keep], y[keep], sigma, x_unit=spectrum.x_unit, y_unit=y_unit, notes=notes)
+
+
+def _is_transmittance(spectrum: Spectrum, model: LineModel) -> bool:
+    return spectrum.transmittance if model.transmittance is None else model.transmittance
+
+
+def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> LineModel:
+    """The model with every prior that was left out set from the data."""
+    points = points_to_fit(spectrum, model)
+    _check_against_data(points, model)
+    x, y = points.x, points.y
+    sigma = np.ones(x.size) if points.sigma is None else points.sigma
+    scales = model.scales or measure_scales(x, y, sigma, SIGNS[model.sign])
+    extent, step = float(x[-1] - x[0]), spacing(x)
+    narrowest = _NARROWEST * float(step.min())
+    fwhm = model.fwhm or LogUniform(narrowest, max(extent / 2.5, 2 * narrowest))
+    lowest = 0.0 if model.noise == "poisson" else float(y.min()) - 2 * scales.y_range
+    free_lines = None if max_lines is None else max_lines - len(model.known)
+    defaults: dict[str, Any] = {
+        "scales": scales,
+        "fwhm": fwhm,
+        "widths": {float: "shared", tuple: "free"}.get(type(model.fwhm), "pooled"),
+        "wings": model.noise == "auto" or (model.noise == "poisson" and model.shape == "auto"),
+        "level": (lowest, float(y.max()) + 2 * scales.y_range),
+        "knots": _knots(model, scales, extent, x.size),
+        "step": model.baseline == "smooth",
+        "transmittance": _is_transmittance(spectrum, model),
+        "count_prior": _MEAN_COUNT if free_lines is None else (1.0,) * (free_lines + 1),
+    }
+    if model.size is None:
+        ratios = np.array(model.multiplet)[:, 1]
+        faintest = faintest_strength(scales, float(np.median(step))) / float(
+            np.hypot.reduce(ratios)
+        )
+        strongest = 2 * scales.y_range * math.sqrt(bounds(fwhm)[1]) / ratios.max()
+        defaults["strength"] = LogUniform(faintest, max(strongest, 30 * faintest))
+    return replace(model, **{k: v for k, v in defaults.items() if getattr(model, k) is None})
+
+
+def faintest_strength(scales: Scales, step: float) -> float:
+    return _FAINTEST * scales.noise * math.sqrt(step / 0.75)
+
+
+def _knots(model: LineModel, scales: Scales, extent: float, points: int) -> int:
+    fwhm = scales.fwhm if model.fwhm is None else np.clip(scales.fwhm, *bounds(model.fwhm))
+    return int(np.clip(min(extent / (_KNOT_SPACING * fwhm), points / 10), 2, MAX_KNOTS))
+
+
+def _check_against_data(points: Spectrum, model: LineModel) -> None:
+    x, y = points.x, points.y
+    if model.noise == "known" and points.sigma is None:
+        raise InputError('noise "known" needs errors. Give sigma, or let the noise be inferred.')
+    if model.noise == "poisson" and (y.min() < 0 or (y != y.round()).any()):
+        raise InputError('noise "poisson" needs y to be counts: whole numbers, 0 or more.')
+    if model.noise == "poisson" and model.baseline == "none":
+        raise InputError('noise "poisson" needs a baseline, for the rate between the lines.')
+    if model.noise == "poisson" and model.level is not None and bounds(model.level)[1] <= 0:
+        raise InputError('noise "poisson" needs a level above zero.')
+    if np.ptp(y) == 0 and model.noise in ("auto", "white"):
+        raise InputError(f"Every point has y = {y[0]:g}, so there is nothing to fit. Check y.")
+    check_inside(points, "The known line", model.known)
+    if model.position is not None:
+        low, high = bounds(model.position)
+        if high < x[0] or low > x[-1]:
+            raise InputError(
+                f"position {model.position} is outside the data, {x[0]:g} to {x[-1]:g}."
+            )
+    if model.scales is not None and model.scales.background.size != x.size:
+        raise InputError("This model was resolved for other points. Set its scales to None.")
+
+
+def check_inside(points: Spectrum, name: str, positions: Iterable[float]) -> None:
+    low, high = points.x[[0, -1]]
+    for position in positions:
+        if not low <= position <= high:
+            raise InputError(f"{name} at {position:g} is outside the data, {low:g} to {high:g}.")

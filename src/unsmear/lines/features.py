@@ -1,0 +1,91 @@
+"""Follow each line through draws in which lines come, go and swap labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from unsmear.base.arrays import Bools, Floats, Ints
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem, Snapshots
+from unsmear.kernels.lines.measure import FWHM, POSITION, measure_parts
+
+_CORE, _REACH = 0.2, 0.6  # in FWHM: where a feature is looked for, and how far it may stray
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Every part of some kinds in every draw, in order of position."""
+
+    draws: int
+    draw: Ints
+    figures: Floats  # (sightings, 4): POSITION, HEIGHT, AREA, FWHM
+    known: Bools
+
+    @classmethod
+    def of(cls, snapshots: Snapshots, figures: Floats, *kinds: int) -> Self:
+        draw, slot = np.nonzero(np.isin(snapshots.parts["kind"], kinds))
+        order = np.argsort(figures[draw, slot, POSITION], kind="stable")
+        draw, slot = draw[order], slot[order]
+        known = snapshots.parts["kind"][draw, slot] == at.KNOWN
+        return cls(len(figures), draw, figures[draw, slot], known)
+
+    def per_draw(self, chosen: Ints | Bools, values: Floats) -> Floats:
+        """The sum of `values` over the chosen sightings, in each draw."""
+        return np.bincount(self.draw[chosen], values[chosen], self.draws).astype(np.float64)
+
+
+def flat_draws(problem: Problem, snapshots: Snapshots) -> tuple[Snapshots, Floats]:
+    """The draws of all runs one after another, and the figures of their parts."""
+    flat = Snapshots(
+        *(array.reshape(snapshots.states.size, *array.shape[2:]) for array in snapshots)
+    )
+    return flat, measure_parts(problem, flat)
+
+
+def find_features(sightings: Sightings, least_share: float, at_least: int = 0) -> list[Ints]:
+    """Groups of sightings, at most one from each draw, the most often seen first.
+
+    Returns those in `least_share` of the draws, and more if that makes fewer than `at_least`.
+    """
+    position, fwhm = sightings.figures[:, POSITION], sightings.figures[:, FWHM]
+    features = [
+        np.flatnonzero(sightings.known & (position == place))
+        for place in np.unique(position[sightings.known])
+    ]
+    left, least = ~sightings.known, least_share * sightings.draws
+    while left.any():
+        found = _take_densest(sightings.draw, position, fwhm, left, least / 3)
+        features += found
+        if not found and len(features) >= at_least:
+            break
+        least = least if found else least / 2
+    features.sort(key=len, reverse=True)
+    common = sum(len(feature) >= least_share * sightings.draws for feature in features)
+    return features[: max(common, at_least)]
+
+
+def _take_densest(
+    draw: Ints, position: Floats, fwhm: Floats, left: Bools, least: float
+) -> list[Ints]:
+    """Take a feature from each separate cluster of the sightings that are `left`."""
+    index = np.flatnonzero(left)
+    x, width = position[index], fwhm[index]
+    crowd = np.searchsorted(x, x + _CORE * width, "right") - np.searchsorted(x, x - _CORE * width)
+    # Sharp clusters go first, or one broad sighting would gather the narrow lines under it.
+    density = np.where(crowd >= least, crowd / np.sqrt(width), 0.0)
+    features = []
+    while density.max() > 0:
+        seed = density.argmax()
+        near = slice(*np.searchsorted(x, x[seed] + _CORE * width[seed] * np.array([-1, 1.001])))
+        centre, typical = np.median(x[near]), np.median(width[near])
+        around = np.arange(*np.searchsorted(x, centre + _REACH * typical * np.array([-1, 1])))
+        around = around[left[index[around]]]
+        unlike = ((x[around] - centre) / typical) ** 2 + 0.1 * np.log(width[around] / typical) ** 2
+        around = around[np.argsort(unlike, kind="stable")]
+        taken = index[around[np.unique(draw[index[around]], return_index=True)[1]]]
+        left[taken] = False
+        features += [taken] if taken.size else []
+        reach = _REACH * typical + _CORE * width
+        density[np.abs(x - centre) <= reach] = density[seed] = 0
+    return features

@@ -1,0 +1,96 @@
+"""The result of counting lines."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.base.estimate import Estimate
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem, Snapshots
+from unsmear.kernels.lines.measure import draw_curves
+from unsmear.lines.answers import Blend, Count, Line
+from unsmear.lines.goodness import Goodness
+from unsmear.lines.limits import UpperLimit
+from unsmear.lines.model import LineModel
+from unsmear.lines.problem import build_problem
+from unsmear.lines.robustness import Variant
+from unsmear.lines.sampling import Settings
+from unsmear.lines.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Some draws of the model at the fitted points, each (draws, points)."""
+
+    baseline: Floats
+    total: Floats
+    residuals: Floats  # standardised and whitened
+
+
+def curves_of(problem: Problem, draws: Snapshots, number: int) -> Curves:
+    chosen = np.linspace(0, draws.states.size - 1, min(number, draws.states.size)).astype(int)
+    rows = draw_curves(problem, Snapshots(*(array[chosen] for array in draws))).transpose(1, 0, 2)
+    return Curves(rows[at.BASELINE], rows[at.BASELINE] + rows[at.FLUX], rows[at.SCORE])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LineFit:
+    """How many lines a spectrum holds, where, and how strong.
+
+    Attributes:
+        count: The number of lines that the data require: P(at least this many) >= 0.95.
+        counts: The probability of each count, and its evidence if `max_lines` was given.
+        lines: The required lines, in order of position.
+        candidates: Further lines with a probability of 0.2 or more.
+        blends: The summed area of each group of overlapping lines.
+        spikes: Outliers of one or two points, which are not counted.
+        dips: Features of the other sign, which are not counted.
+        shared: The shape and noise parameters that were inferred.
+        upper_limits, robustness: What the keywords of those names asked for.
+        spectrum: The points that were fitted.
+        model: The model, with every prior explicit.
+        draws: The sampler's states, run after run.
+    """
+
+    count: int
+    counts: list[Count]
+    lines: list[Line]
+    candidates: list[Line]
+    blends: list[Blend]
+    spikes: list[Line]
+    dips: list[Line]
+    shared: dict[str, Estimate]
+    goodness: Goodness
+    upper_limits: list[UpperLimit]
+    robustness: list[Variant]
+    diagnostics: dict[str, float | bool]
+    warnings: list[str]
+    spectrum: Spectrum
+    model: LineModel
+    settings: Settings
+    draws: Snapshots = field(repr=False)
+
+    def curves(self, draws: int = 100) -> Curves:
+        return curves_of(build_problem(self.spectrum, self.model), self.draws, draws)
+
+    def summary(self) -> dict[str, Any]:
+        """The answers as plain values, ready for JSON."""
+        tables = ("counts", "lines", "candidates", "spikes", "dips", "upper_limits", "robustness")
+        return {
+            "count": self.count,
+            **{name: [asdict(row) for row in getattr(self, name)] for name in tables},
+            "blends": [{"lines": list(b.lines), "area": asdict(b.area)} for b in self.blends],
+            "shared": {name: asdict(estimate) for name, estimate in self.shared.items()},
+            "goodness": asdict(self.goodness),
+            "diagnostics": dict(self.diagnostics),
+            "units": {"x": self.spectrum.x_unit, "y": self.spectrum.y_unit},
+            "seed": self.settings.seed,
+            "notes": list(self.spectrum.notes),
+            "warnings": list(self.warnings),
+        }
+
+    def __repr__(self) -> str:
+        places = ", ".join(f"{line.position.value:.6g}" for line in self.lines)
+        return f"<LineFit: {self.count} required [{places}], {len(self.warnings)} warnings>"

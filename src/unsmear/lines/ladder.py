@@ -1,0 +1,176 @@
+"""Independent runs of one tempering ladder: starting, growing and advancing them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.base.errors import InputError
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem, Records, Run, Snapshots
+from unsmear.kernels.lines.tempering import advance
+
+_TASK_SECONDS = 0.15  # short enough for Ctrl-C
+_SPARE_SLOTS = 12
+_CONFINING_ROUNDS = 500
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What some sweeps gave. Every array has the runs first."""
+
+    log_likelihoods: Floats  # (runs, sweeps, rungs)
+    counts: Ints  # (runs, sweeps): free lines of the coldest chain
+    snapshots: Snapshots
+
+    @classmethod
+    def joined(cls, traces: Sequence[Self]) -> Self:
+        slots = max(trace.snapshots.parts.shape[-1] for trace in traces)
+        snapshots = [
+            (states, _with_slots(parts, slots), coefficients)
+            for states, parts, coefficients in (trace.snapshots for trace in traces)
+        ]
+        return cls(
+            np.concatenate([trace.log_likelihoods for trace in traces], axis=1),
+            np.concatenate([trace.counts for trace in traces], axis=1),
+            Snapshots(*(np.concatenate(arrays, axis=1) for arrays in zip(*snapshots, strict=True))),
+        )
+
+
+class Ladder:
+    """Each run has its own chains and random stream, so threads cannot change the result."""
+
+    def __init__(
+        self, problem: Problem, runs: Iterable[Run], rng: Generator, pool: Executor
+    ) -> None:
+        self.problem, self.runs, self.pool = problem, list(runs), pool
+        self.rng = rng
+        self.streams = rng.spawn(len(self.runs))
+        self.work = 0.0  # estimated core-seconds spent: unlike a clock, the same on every machine
+
+    @property
+    def betas(self) -> Floats:
+        return np.array(self.runs[0].rungs["beta"])
+
+    def set_betas(self, betas: Floats) -> None:
+        """Replace the rungs. Each new one copies the chain and the tuning of the nearest old one."""
+        distance = np.log((betas[:, None] + 1e-300) / (self.betas + 1e-300))
+        nearest = np.abs(distance).argmin(axis=1)
+        self.runs = [_on_rungs(run, nearest) for run in self.runs]
+        self.set_rungs(beta=betas)
+
+    def branch(self, runs: int) -> Self:
+        """A new ladder of one rung, whose runs start from the coldest chains of this one."""
+        coldest = np.zeros(1, dtype=np.int64)
+        copies = (_on_rungs(self.runs[k % len(self.runs)], coldest) for k in range(runs))
+        return type(self)(self.problem, copies, self.rng, self.pool)
+
+    def set_rungs(self, **fields: object) -> None:
+        for run in self.runs:
+            for name, value in fields.items():
+                run.rungs[name] = value
+
+    def confine(self, log_prior: Floats) -> None:
+        """Set ln prior by number of free lines, and drive every chain to where it is not zero."""
+        allowed = np.flatnonzero(np.isfinite(log_prior))
+        for _ in range(_CONFINING_ROUNDS):
+            counts = np.concatenate([run.states["number"][:, at.LINE] for run in self.runs])
+            if np.isin(counts, allowed).all():
+                self._set_count_weights(log_prior)
+                return
+            every = np.arange(max(log_prior.size, counts.max() + 1))
+            self._set_count_weights(-1e15 * np.abs(every[:, None] - allowed).min(axis=1))
+            self.plan_moves(jumps=True)
+            self.advance(10)
+        raise InputError(f"No room for {allowed[0]} lines under this model. Lower the count.")
+
+    def _set_count_weights(self, log_prior: Floats) -> None:
+        orderings = np.cumsum(np.log(np.maximum(np.arange(log_prior.size), 1)))
+        self.runs = [run._replace(count_weights=log_prior + orderings) for run in self.runs]
+
+    def plan_moves(self, *, jumps: bool) -> None:
+        """Size a sweep to the parts there are now. Without `jumps`, the count stays as it is."""
+        number = self._typical_number()
+        lines, parts = number[at.LINE : at.OUTSIDE + 1].sum(), number[at.LINE :].sum()
+        rate, search = self.problem.setup["rate"], self.problem.points.shape[1] / 200
+        moves = np.zeros(at.MOVES)
+        moves[at.NUDGE] = 1 + 2 * parts
+        moves[at.TRADE] = parts if parts > 1.2 else 0
+        moves[at.RELOCATE] = 0.3 * number[at.LINE] + (0 if jumps else 0.5)
+        moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
+        moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
+        moves[at.RELABEL] = rate[at.WING] * (1 + parts / 2)
+        moves[at.STRAY_JUMP] = rate[[at.OUTSIDE, at.DIP, at.SPIKE]].any() * (3 + search)
+        self.set_rungs(moves=moves.round())
+
+    def _typical_number(self) -> Floats:
+        return np.mean([run.states["number"] for run in self.runs], axis=(0, 1))
+
+    def sweep_cost(self) -> float:
+        """Estimated core-seconds for one sweep of every run."""
+        setup, x = self.problem.setup, self.problem.points[at.X]
+        rung, members = self.runs[0].rungs[0], len(self.problem.members)
+        tails = self.problem.table.size or setup["quantiles"][[at.MIXING, at.STEP]].any()
+        under = min(x.size, 2 * (setup["reach"] if tails else 3) * setup["points_per_fwhm"])
+        profile = members * (20 + under * (3 if self.problem.table.size else 0.6))
+        likelihood = 0.3 if setup["likelihood"] == at.WHITE else 1.5
+        local = rung["moves"].sum() * (250 + 1.5 * profile + likelihood * under)
+        reshaping = rung["free"][: at.WIDTH + 1].sum() * self._typical_number()[1:].sum() * profile
+        everywhere = (rung["free"].sum() + 3) * (100 + likelihood * x.size)
+        return float(1e-9 * (local + reshaping + everywhere) * len(self.runs) * self.betas.size)
+
+    def advance(self, sweeps: int, snapshot_every: int = 0) -> Trace:
+        """Sweep every run at least `sweeps` times."""
+        unit, cost = 2 * max(snapshot_every, 1), self.sweep_cost()  # swaps alternate in pairs
+        tasks = math.ceil(sweeps * cost / len(self.runs) / _TASK_SECONDS)
+        each = unit * math.ceil(sweeps / tasks / unit)
+        draws = each // snapshot_every if snapshot_every else 0
+        traces = [self._advance_once(each, draws) for _ in range(math.ceil(sweeps / each))]
+        self.work += cost * each * len(traces)
+        return Trace.joined(traces)
+
+    def _advance_once(self, sweeps: int, draws: int) -> Trace:
+        used = max(run.states["used"].max() for run in self.runs)
+        slots = max(self.runs[0].parts.shape[1], used + used // 4 + _SPARE_SLOTS)
+        self.runs = [run._replace(parts=_with_slots(run.parts, slots)) for run in self.runs]
+        runs, coefficients = len(self.runs), self.runs[0].coefficients.shape[1]
+        trace = Trace(
+            np.empty((runs, sweeps, self.betas.size)),
+            np.empty((runs, sweeps), dtype=np.int64),
+            Snapshots(
+                np.empty((runs, draws), at.STATE),
+                np.empty((runs, draws, slots), at.PART),
+                np.empty((runs, draws, coefficients)),
+            ),
+        )
+
+        def advance_run(k: int) -> None:
+            snapshots = Snapshots(*(array[k] for array in trace.snapshots))
+            outputs = trace.log_likelihoods[k], trace.counts[k], snapshots
+            advance(self.streams[k], self.problem, self.runs[k], *outputs)
+
+        list(self.pool.map(advance_run, range(runs)))
+        return trace
+
+
+def _with_slots(parts: Records, slots: int) -> Records:
+    if parts.shape[-1] == slots:
+        return parts
+    wider = np.zeros((*parts.shape[:-1], slots), at.PART)
+    wider[..., : parts.shape[-1]] = parts
+    return wider
+
+
+def _on_rungs(run: Run, rungs: Ints) -> Run:
+    chains = run.chain_at[rungs]
+    return Run(
+        np.arange(rungs.size),
+        *(array[chains] for array in (run.states, run.parts, run.coefficients, run.curves)),
+        *(array[rungs] for array in (run.rungs, run.guide_weights, run.guide_factors)),
+        run.count_weights,
+    )

@@ -1,0 +1,151 @@
+"""Pack a spectrum and an explicit model into the arrays that the kernels read."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem
+from unsmear.lines.defaults import SIGNS, faintest_strength
+from unsmear.lines.model import SIZES, LineModel
+from unsmear.lines.priors import LogUniform, bounds
+from unsmear.lines.scales import Scales, peakiness, running_quantile, spacing
+from unsmear.lines.shapes import Profile, profile_table, voigt_table
+from unsmear.lines.shared_priors import shared_quantiles
+from unsmear.lines.spectrum import Spectrum
+
+_DEGREES = {"constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
+_WIDTHS = {"shared": at.ONE_WIDTH, "pooled": at.POOLED_WIDTHS, "free": at.FREE_WIDTHS}
+_LIKELIHOODS = {"auto": at.FLEXIBLE, "white": at.WHITE, "known": at.WHITE, "poisson": at.POISSON}
+
+# In FWHM. A smooth baseline takes up what is cut from a tail; a polynomial cannot.
+_REACH_OVER_SMOOTH, _REACH = 40.0, 300.0
+_MARGIN = 2.0  # typical FWHM
+_OUTSIDE_PER_EDGE, _DIPS, _SPIKES_PER_POINT = 0.15, 0.01, 3e-4
+
+
+def build_problem(points: Spectrum, model: LineModel) -> Problem:
+    """`points` and `model` come from `points_to_fit` and `resolve`."""
+    scales, x = model.scales, points.x
+    assert scales is not None
+    sigma = relative_errors(points, model)
+    step, spans = spacing(x), _spans(x, model, scales)
+    setup = np.zeros(1, at.SETUP)[0]
+    setup["quantiles"] = shared_quantiles(model, scales, float(np.median(sigma)))
+    setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
+    setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
+    setup["points_per_fwhm"] = scales.fwhm / np.median(step)
+    setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
+    _set_part_priors(setup, model, scales, step, len(spans))
+
+    rows = np.empty((7, x.size))
+    rows[at.X], rows[at.Y], rows[at.SPACING] = x, points.y, step
+    rows[at.VARIANCE], rows[at.PRECISION] = sigma**2, sigma**-2
+    rows[at.BACKGROUND] = scales.background - np.median(scales.background)
+    rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / np.median(step))
+    setup["likelihood"] = _LIKELIHOODS[model.noise]
+    if model.noise == "poisson":
+        rows[at.VARIANCE] = np.maximum(scales.background, min(points.y.mean(), 0.7) + 1 / x.size)
+        setup["log_normalisation"] = -sum(math.lgamma(count + 1) for count in points.y)
+    else:
+        setup["log_normalisation"] = -0.5 * x.size * math.log(2 * math.pi)
+        setup["log_normalisation"] -= 0 if model.noise == "auto" else np.log(sigma).sum()
+
+    table = np.empty((0, 0))
+    if isinstance(model.shape, Profile):
+        table, setup["reach"] = profile_table(model.shape)
+    elif model.shape == "voigt":
+        table = voigt_table()
+    assert model.level is not None
+    level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)
+    setup["level_low"], setup["level_high"] = level
+    basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
+    cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
+    promise = _promise(points, scales, spans)
+    return Problem(
+        setup, rows, cells, spans, promise, np.array(model.multiplet), table, basis, pieces
+    )
+
+
+def relative_errors(points: Spectrum, model: LineModel) -> Floats:
+    if points.sigma is not None:
+        return points.sigma
+    if model.transmittance:  # even noise in the transmittance is uneven in the absorbance
+        return 10 ** running_quantile(points.y, 3, 0.5)
+    return np.ones(len(points))
+
+
+def _set_part_priors(
+    setup: Any, model: LineModel, scales: Scales, step: Floats, spans: int
+) -> None:
+    assert model.size is not None and model.fwhm is not None and model.widths is not None
+    measure, size = model.size
+    setup["measure"], setup["sign"] = SIZES.index(measure), SIGNS[model.sign]
+    for name, prior in (("size", size), ("fwhm", model.fwhm)):
+        setup[f"{name}_low"], setup[f"{name}_high"] = bounds(prior)
+        setup[f"{name}_is_log"] = isinstance(prior, LogUniform)
+    setup["widths"] = at.ONE_WIDTH if isinstance(model.fwhm, float) else _WIDTHS[model.widths]
+
+    typical_step = float(np.median(step))
+    setup["dip_fwhm_low"] = 2 * typical_step
+    setup["dip_fwhm_high"] = max(step.sum() / 5, 4 * typical_step)
+    setup["stray_low"] = faintest_strength(scales, typical_step)
+    strongest = 2 * scales.y_range * math.sqrt(setup["dip_fwhm_high"])
+    setup["stray_high"] = max(strongest, 30 * setup["stray_low"])
+    rate = setup["rate"]
+    rate[[at.LINE, at.KNOWN]], rate[at.WING] = 1.0, model.wings
+    if model.position is None:
+        rate[at.OUTSIDE] = 2 * spans * _OUTSIDE_PER_EDGE
+    if model.noise == "auto":
+        rate[at.SPIKE] = _SPIKES_PER_POINT * step.size
+    if model.sign != "both" and measure == "strength":
+        rate[at.DIP] = _DIPS
+
+
+def _spans(x: Floats, model: LineModel, scales: Scales) -> Floats:
+    """Where counted lines may lie: as stated, or the data but for gaps that could hide a line."""
+    if model.position is not None:
+        low, high = bounds(model.position)
+        slack = 1e-9 * (x[-1] - x[0]) if low == high else 0.0
+        return np.array([[low - slack, high + slack]])
+    step = spacing(x)
+    gaps = np.flatnonzero(
+        np.diff(x) > np.maximum(scales.fwhm, 2.5 * np.maximum(step[1:], step[:-1]))
+    )
+    spans = np.column_stack([x[np.append(0, gaps + 1)], x[np.append(gaps, -1)]])
+    return spans[spans[:, 0] < spans[:, 1]]
+
+
+def _baseline_basis(x: Floats, model: LineModel | None) -> tuple[Floats, Ints]:
+    """Uniform cubic B-splines or Bernstein polynomials: coefficients are levels of y in both."""
+    if model is None:
+        return np.empty((0, x.size)), np.array([x.size])
+    along = (x - x[0]) / (x[-1] - x[0])
+    if model.baseline != "smooth":
+        degree = _DEGREES[model.baseline]
+        terms = [
+            math.comb(degree, k) * along**k * (1 - along) ** (degree - k) for k in range(degree + 1)
+        ]
+        return np.array(terms), np.array([0, x.size])
+    assert model.knots is not None
+    count = int(model.knots + model.knots % 2)  # even, for a middle coefficient
+    piece = np.minimum((along * count).astype(int), count - 1)
+    t = along * count - piece
+    s = 1 - t
+    basis = np.array([s**3, 4 + 3 * t**2 * (t - 2), 4 + 3 * s**2 * (s - 2), t**3]) / 6
+    return basis, np.searchsorted(piece, np.arange(count + 1))
+
+
+def _promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
+    """Births are tried more often where the data stand out, at any width."""
+    interest = np.ones(len(points))
+    typical = scales.fwhm / np.median(spacing(points.x))
+    for box in {1, *(int(typical * factor) // 2 * 2 + 1 for factor in (0.5, 1, 2))}:
+        if 3 * box < len(points):
+            response = np.abs(peakiness(points.y, box)) / scales.local_noise
+            interest = np.maximum(interest, np.minimum(response, 4.0) ** 2)
+    edges = np.linspace(spans[0, 0], spans[-1, 1], 2 * len(points) + 1)
+    cumulative = np.cumsum(np.interp((edges[1:] + edges[:-1]) / 2, points.x, interest))
+    return np.append(0.0, cumulative / cumulative[-1])

@@ -1,0 +1,101 @@
+"""One whole run of the sampler on an explicit model."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.base.errors import InputError
+from unsmear.base.progress import progress_bar
+from unsmear.base.workers import workers
+from unsmear.kernels.lines.layout import Problem
+from unsmear.lines.answers import Count
+from unsmear.lines.evidence import log_evidences
+from unsmear.lines.ladder import Ladder
+from unsmear.lines.model import LineModel
+from unsmear.lines.posterior import Posterior, sample_posterior, warm_up
+from unsmear.lines.start import blank_run
+
+MAX_LINES = 5000
+MAX_LINES_WITH_EVIDENCE = 100
+_MAX_RUNS = 256
+_PROBABILITY_PRECISION, _EVIDENCE_PRECISION = 0.05, 0.1
+
+# Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
+_POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 5.0, 60.0, 20.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to sample: the keywords of `count_lines`."""
+
+    max_lines: int | None
+    precision: float | None
+    runs: int
+    seed: int
+    threads: int | None
+
+    def __post_init__(self) -> None:
+        _check_whole("runs", self.runs, 2, _MAX_RUNS)
+        _check_whole("seed", self.seed, 0, 2**63 - 1)
+        if self.max_lines is not None:
+            _check_whole("max_lines", self.max_lines, 0, MAX_LINES_WITH_EVIDENCE)
+        precision = self.precision
+        if precision is not None and not (isinstance(precision, Real) and 0 < precision < np.inf):
+            raise InputError(f"precision must be a positive number, not {precision!r}.")
+
+    @property
+    def evidence_precision(self) -> float:
+        return self.precision or _EVIDENCE_PRECISION
+
+    def for_probabilities(self) -> "Settings":
+        return replace(self, max_lines=None, precision=None)
+
+
+def _check_whole(name: str, value: object, low: int, high: int) -> None:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+
+
+def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Floats:
+    """ln prior, up to a constant, by number of lines beyond the known ones."""
+    if max_lines is not None and max_lines < len(model.known):
+        raise InputError(f"max_lines is {max_lines}, below the {len(model.known)} known lines.")
+    cap = min(points // 2, MAX_LINES) if max_lines is None else max_lines - len(model.known)
+    if isinstance(model.count_prior, float):
+        return -np.log1p(1 / model.count_prior) * np.arange(cap + 1.0)
+    weights = np.array(model.count_prior)
+    if max_lines is not None:
+        weights = np.pad(weights, (0, cap + 1))[: cap + 1]
+    if not weights.any():
+        raise InputError(f"count_prior gives no weight to any count up to max_lines, {max_lines}.")
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(weights))
+
+
+def sample(problem: Problem, model: LineModel, settings: Settings) -> tuple[Posterior, list[Count]]:
+    """The posterior draws, and each count's probability and, under `max_lines`, its evidence."""
+    log_prior = log_count_prior(model, problem.points.shape[1], settings.max_lines)
+    known, patience = len(model.known), _PATIENCE if settings.precision else 1.0
+    with workers(settings.threads) as pool, progress_bar("Counting lines") as report:
+        runs = (blank_run(problem, model.known) for _ in range(settings.runs))
+        ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool)
+        warm_up(ladder, log_prior, report)
+        if settings.max_lines is None:
+            precision = settings.precision or _PROBABILITY_PRECISION
+            posterior = sample_posterior(ladder, precision, patience * _POSTERIOR_BUDGET, report)
+            shares = enumerate(posterior.probabilities.tolist(), start=known)
+            return posterior, [Count(count, share) for count, share in shares]
+        posterior = sample_posterior(ladder, _PROBABILITY_PRECISION, _POSTERIOR_BUDGET, report)
+        values, errors = log_evidences(
+            ladder,
+            posterior.probabilities,
+            log_prior.size - 1,
+            settings.evidence_precision,
+            patience * _EVIDENCE_BUDGET,
+            report,
+        )
+    odds = np.exp(values + log_prior - np.max(values + log_prior))
+    rows = np.column_stack([odds / odds.sum(), values, errors]).tolist()
+    return posterior, [Count(count, *row) for count, row in enumerate(rows, start=known)]

@@ -1,0 +1,116 @@
+"""A quick look at a spectrum, for the scales of its priors. Nothing here depends on units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+
+_NOISE_BLOCK = 150  # points
+_FWHM_PER_BOX = 0.85
+_PLAIN_PEAK = 6.0  # sigma
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Rough figures that place the default priors.
+
+    Attributes:
+        y_range: The distance from the lowest y to the highest.
+        fwhm: The width of the plainest peaks.
+        noise: The typical noise that a line competes with, per point.
+        local_noise: The same at each point.
+        background: The running level of y at each point.
+    """
+
+    y_range: float
+    fwhm: float
+    noise: float
+    local_noise: Floats
+    background: Floats
+
+
+def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
+    """`sigma` need only be relative. `sign` is that of the lines, or 0 for both."""
+    y_range = float(np.ptp(y)) or float(sigma.mean())
+    local_noise = np.maximum(_local_noise(y, sigma), 1e-5 * y_range)
+    points = _typical_peak_points(y, local_noise, sign)
+    block = max(min(8 * points, y.size / 6), 10)
+    return Scales(
+        y_range=y_range,
+        fwhm=points * float(np.median(spacing(x))),
+        noise=float(np.median(local_noise)),
+        local_noise=local_noise,
+        background=running_quantile(y, block, 0.5),
+    )
+
+
+def spacing(x: Floats) -> Floats:
+    """The distance between points near each one, unmoved by gaps and repeated values."""
+    distinct = np.unique(x)
+    steps = running_quantile(np.diff(distinct), 15, 0.5)
+    crowding = distinct.size / x.size
+    return crowding * np.interp(x, (distinct[1:] + distinct[:-1]) / 2, steps)
+
+
+def running_quantile(values: Floats, block: float, level: float) -> Floats:
+    """Quantiles of half-overlapping blocks, joined by straight lines; the same if reversed."""
+    block = min(round(block), values.size)
+    block -= (values.size - block) % 2
+    last = values.size - block
+    lower = np.linspace(0, last // 2, -(-last // block) + 1).round().astype(int)
+    starts = np.union1d(lower, last - lower)
+    blocks = np.lib.stride_tricks.sliding_window_view(values, block)[starts]
+    return np.interp(
+        np.arange(values.size), starts + (block - 1) / 2, np.quantile(blocks, level, 1)
+    )
+
+
+def peakiness(y: Floats, box: int) -> Floats:
+    """How far each box of an odd number of points stands above its two neighbours.
+
+    White noise keeps its standard deviation. Zero where the boxes do not fit.
+    """
+    sums = np.concatenate([[0.0], np.cumsum(y - np.median(y))])
+    boxes = sums[box:] - sums[:-box]
+    response = (2 * boxes[box:-box] - boxes[: -2 * box] - boxes[2 * box :]) / np.sqrt(6 * box)
+    return np.pad(response, (y.size - response.size) // 2)
+
+
+def _scatter(y: Floats, box: int) -> Floats:
+    """The running noise at one scale, from the quieter points, since lines may be crowded."""
+    edge = (3 * box) // 2
+    sizes = np.abs(peakiness(y, box)[edge:-edge])
+    quiet = running_quantile(sizes, _NOISE_BLOCK, 0.35) / 0.454
+    # Sparse counts and clipped data are mostly flat, which says nothing of their noise.
+    flat = quiet <= 1e-9 * sizes.max()
+    return np.pad(np.where(flat, np.sqrt(np.mean(sizes**2)) * flat.mean() / 4, quiet), edge, "edge")
+
+
+def _local_noise(y: Floats, sigma: Floats) -> Floats:
+    noise = _scatter(y, 1)
+    if y.size >= 60:  # correlated noise shows more at the scale of a line
+        noise = np.clip(_scatter(y, 3), noise, 4 * noise)
+    shape = running_quantile(sigma, 15, 0.5)
+    return noise * shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
+
+
+def _typical_peak_points(y: Floats, noise: Floats, sign: float) -> float:
+    boxes = np.unique(np.geomspace(1, max(y.size / 3.5, 1), 24).astype(int) // 2 * 2 + 1)
+    best, best_box, plain = np.zeros(y.size), np.ones(y.size), np.zeros(y.size, dtype=bool)
+    for box in boxes:
+        response = peakiness(y, box) / noise
+        response = sign * response if sign else np.abs(response)
+        fits = response[response != 0]
+        clutter = max(np.median(np.abs(fits)) / 0.674 if fits.size else 0.0, 1.0)
+        # A narrow line stays plain when the baseline's curvature outgrows it at a larger box.
+        better = (response > best) & (~plain | (box <= 1.6 * best_box + 2))
+        best[better], best_box[better] = response[better], box
+        plain[better] = response[better] > _PLAIN_PEAK * clutter
+    tops = (best >= np.roll(best, 1)) & (best >= np.roll(best, -1)) & (best_box > 1)
+    peaks = tops & plain if (tops & plain).any() else tops & (best > _PLAIN_PEAK)
+    if not peaks.any():
+        return max(y.size / 30, 2.0)
+    order = np.argsort(best_box[peaks])
+    weights = np.cumsum(best[peaks][order] ** 2)
+    return _FWHM_PER_BOX * float(best_box[peaks][order][np.searchsorted(weights, weights[-1] / 2)])

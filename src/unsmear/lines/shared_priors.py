@@ -1,0 +1,65 @@
+"""The priors of the parameters that all lines share, as tables of quantiles."""
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.lines import layout as at
+from unsmear.lines.model import LineModel
+from unsmear.lines.priors import LogUniform, Prior, quantiles
+from unsmear.lines.scales import Scales
+
+_LEVELS = np.linspace(0, 1, at.QUANTILES)
+
+
+def shared_quantiles(model: LineModel, scales: Scales, sigma: float) -> Floats:
+    """(SHARED, QUANTILES). `sigma` is the typical stated error, which NOISE multiplies.
+
+    Many priors hold a share at exactly zero, so that a plain spectrum does not pay for what it
+    does not show.
+    """
+    assert model.fwhm is not None and model.knots is not None
+    table = np.zeros((at.SHARED, at.QUANTILES))
+    table[at.NOISE] = table[at.BEND] = table[at.SPREAD] = 1.0
+    if model.shape == "lorentzian":
+        table[at.MIXING] = 1.0
+    elif model.shape == "voigt":
+        table[at.MIXING] = _LEVELS
+    elif model.shape == "auto":
+        table[at.MIXING] = np.interp(_LEVELS, [0.3, 0.9], [0, 1])
+        table[at.TAIL] = _around_zero(-1.0, 1.0, at_zero=0.5)
+        table[at.SKEW] = _around_zero(-0.5, 0.5, at_zero=0.5, power=2)
+    if model.step:
+        table[at.STEP] = _around_zero(-0.2, 0.2, at_zero=0.5, power=3)
+    table[at.WIDTH] = quantiles(
+        model.fwhm, _LEVELS if model.widths != "free" else 0.5 + 0 * _LEVELS
+    )
+    if model.widths == "pooled":
+        table[at.SPREAD] = _mostly(0.015, 0.35, LogUniform(0.015, 0.6))
+    if model.wings:
+        table[at.WING_RATE] = _mostly(0.02, 0.7, LogUniform(0.02, 4.0))
+    if model.noise in ("auto", "white"):
+        noise = LogUniform(
+            scales.noise / 300 / sigma, max(scales.y_range, 3 * scales.noise) / sigma
+        )
+        table[at.NOISE] = quantiles(noise, _LEVELS)
+    if model.noise == "auto":
+        table[at.GROWTH] = _mostly(0.0, 0.4, LogUniform(1e-3, 1.0)) / scales.noise
+        table[at.SHAPE_ERROR] = quantiles(LogUniform(0.002, 0.03), _LEVELS)
+        table[at.LAG1] = _around_zero(-0.3, 0.95, at_zero=0.5)
+        table[at.LAG2] = _around_zero(-0.9, 0.4, at_zero=0.7)
+        table[at.LAG3] = _around_zero(-0.4, 0.8, at_zero=0.8)
+    if model.baseline == "smooth":
+        straight = 0.3 * scales.noise / min(model.knots, 40) ** 2.5
+        table[at.BEND] = quantiles(LogUniform(straight, max(scales.y_range, scales.noise)), _LEVELS)
+    return table
+
+
+def _mostly(value: float, share: float, otherwise: Prior) -> Floats:
+    rest = quantiles(otherwise, np.maximum(_LEVELS - share, 0) / (1 - share))
+    return np.where(share >= _LEVELS, value, rest)
+
+
+def _around_zero(low: float, high: float, *, at_zero: float, power: int = 1) -> Floats:
+    below = (1 - at_zero) * low / (low - high)
+    signed = np.interp(_LEVELS, [0, below, below + at_zero, 1], [-1, 0, 0, 1])
+    return np.abs(signed) ** power * np.where(signed < 0, low, high)

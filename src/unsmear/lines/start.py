@@ -1,0 +1,50 @@
+"""The state that every run starts from: a flat baseline, much noise, and only the known lines."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsmear.base.arrays import Bools
+from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines.layout import Problem, Run
+
+
+def free_parameters(problem: Problem) -> Bools:
+    return np.asarray(np.ptp(problem.setup["quantiles"], axis=1) > 0)
+
+
+def blank_run(problem: Problem, known: Sequence[float]) -> Run:
+    """One chain at beta = 1."""
+    setup, y = problem.setup, problem.points[at.Y]
+    order = problem.basis.shape[0]
+    size = problem.pieces.size - 2 + order if order else 0
+
+    states = np.zeros(1, at.STATE)
+    typical_fwhm = setup["points_per_fwhm"] * np.median(problem.points[at.SPACING])
+    wanted = np.zeros(at.SHARED)
+    wanted[[at.WIDTH, at.SPREAD, at.NOISE, at.SHAPE_ERROR]] = typical_fwhm, 0.1, np.inf, np.inf
+    for which, table in enumerate(setup["quantiles"]):
+        node = min(np.searchsorted(table, wanted[which]), table.size - 1)
+        states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]
+    states["number"][0, at.KNOWN] = states["used"][0] = len(known)
+
+    parts = np.zeros((1, len(known) + 1), at.PART)
+    faintest = max(setup["size_low"], 1e-6 * setup["size_high"]) * (setup["sign"] or 1.0)
+    for slot, position in enumerate(known):
+        parts[0, slot] = at.KNOWN, at.NOBODY, position, states["shared"][0, at.WIDTH], faintest
+
+    rungs = np.zeros(1, at.RUNG)
+    rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0
+    inset = 1e-3 * (setup["level_high"] - setup["level_low"])
+    level = np.clip(y.mean(), setup["level_low"] + inset, setup["level_high"] - inset)
+    return Run(
+        np.zeros(1, dtype=np.int64),
+        states,
+        parts,
+        np.full((1, size), level),
+        np.empty((1, 4, y.size)),
+        rungs,
+        np.zeros((1, y.size)),
+        np.ones((1, size, order)),
+        np.zeros(1),
+    )

@@ -1,0 +1,61 @@
+"""The evidence for one count, from a ladder that reaches from the posterior to the prior."""
+
+import math
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.lines.convergence import batch_means, standard_error
+from unsmear.lines.ladder import Ladder
+
+_SWAPS_REFUSED = 0.4  # between neighbouring rungs
+_TUNING_SWEEPS = (30, 40, 80, 120)
+
+
+class SteppingStone:
+    """ln evidence, as a sum of the ratios between neighbouring rungs.
+
+    Each ratio is taken from both sides, to the temperature halfway, which keeps its variance finite.
+    """
+
+    def __init__(self, ladder: Ladder, count: int) -> None:
+        self.ladder = ladder
+        ladder.set_rungs(tuning=True)
+        ladder.confine(np.where(np.arange(count + 1) == count, 0.0, -np.inf))
+        ladder.plan_moves(jumps=False)
+        self._levels = np.median(_space_rungs(ladder), axis=(0, 1))
+        ladder.set_rungs(tuning=False)
+        self._batches: list[Floats] = []
+
+    def advance(self, sweeps: int) -> None:
+        excess = self.ladder.advance(sweeps).log_likelihoods - self._levels
+        half_gaps = -np.diff(self.ladder.betas) / 2
+        from_hot, from_cold = half_gaps * excess[..., 1:], -half_gaps * excess[..., :-1]
+        self._batches.append(batch_means(np.exp(np.stack([from_hot, from_cold], -2).clip(max=300))))
+
+    def estimate(self) -> tuple[Floats, Floats]:
+        """ln evidence and its error, as arrays of one value."""
+        batches = np.concatenate(self._batches, axis=1)
+        means, signs = batches.mean(axis=(0, 1)), np.array([[1.0], [-1.0]])
+        midpoints = (self._levels[1:] + self._levels[:-1]) / 2
+        value = np.sum(signs * np.log(means)) - np.diff(self.ladder.betas) @ midpoints
+        error = standard_error(np.sum(signs * batches / means, axis=(2, 3)))
+        return np.array([value]), np.array([error])
+
+
+def _space_rungs(ladder: Ladder) -> Floats:
+    """Set rungs from beta = 1 to 0 that swap equally often. Returns ln L on the last of them."""
+    ladder.set_betas(np.array([1.0, 0.0]))
+    posterior, prior = ladder.advance(60).log_likelihoods[:, 30:].transpose(2, 0, 1)
+    faint = min(0.3 / max(np.median(posterior) - np.quantile(prior, 0.2), 1.0), 0.3)
+    betas = np.append(np.geomspace(1, faint, math.ceil(-math.log(faint)) + 1), 0.0)
+    for sweeps in _TUNING_SWEEPS:
+        ladder.set_betas(betas)
+        values = ladder.advance(sweeps).log_likelihoods[:, sweeps // 2 :]
+        log_odds = -np.diff(betas) * np.diff(values, axis=-1)
+        refused = 1 - np.exp(np.minimum(log_odds, 0)).mean(axis=(0, 1))
+        barrier = np.append(0, np.cumsum(refused + 1e-3))
+        steps = np.linspace(0, barrier[-1], math.ceil(barrier[-1] / _SWAPS_REFUSED) + 1)
+        betas = np.exp(np.interp(steps, barrier, np.log(betas + faint))) - faint
+        betas[[0, -1]] = 1.0, 0.0
+    return values

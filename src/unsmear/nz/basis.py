@@ -1,0 +1,80 @@
+"""The functions whose weighted sum is n(z)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+
+_CELLS_PER_KNOT = 3
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Densities of unit area that are constant within fine cells.
+
+    `heights` is (cell, function). PDFs are integrated over the cells, never sampled at points.
+    """
+
+    cells: Floats
+    heights: Floats
+
+    @classmethod
+    def top_hats(cls, edges: Floats, widest_cell: float = np.inf) -> Self:
+        cells = subdivided(edges, widest_cell)
+        owner = np.searchsorted(edges, midpoints(cells)) - 1
+        return cls(cells, np.eye(edges.size - 1)[owner] / np.diff(edges))
+
+    @classmethod
+    def tents(cls, knots: Floats) -> Self:
+        """Linear B-splines: their sum has no steps, so its error falls fast with the spacing."""
+        positions = np.arange((knots.size - 1) * _CELLS_PER_KNOT + 1) / _CELLS_PER_KNOT
+        cells = np.interp(positions, np.arange(knots.size), knots)
+        heights = tent_values(midpoints(cells), knots)
+        return cls(cells, heights / (np.diff(cells) @ heights))
+
+    @property
+    def size(self) -> int:
+        return int(self.heights.shape[1])
+
+    @cached_property
+    def centres(self) -> Floats:
+        return self.moments(self.cells[[0, -1]])[1]
+
+    def masses(self, edges: Floats) -> Floats:
+        """(function, bin): each function's integral over each bin."""
+        clipped = np.clip(edges, self.cells[:-1, None], self.cells[1:, None])
+        return np.asarray(self.heights.T @ np.diff(clipped))
+
+    def moments(self, edges: Floats) -> Floats:
+        """(3, function): the integrals of 1, z and z^2 times each function, within the edges."""
+        inside = self.cells.clip(edges[0], edges[-1])
+        return np.array([np.diff(inside**n) / n for n in (1, 2, 3)]) @ self.heights
+
+
+def midpoints(edges: Floats) -> Floats:
+    return 0.5 * (edges[:-1] + edges[1:])
+
+
+def subdivided(edges: Floats, widest: float) -> Floats:
+    """The edges, with each bin cut into equal cells no wider than `widest`."""
+    cuts = np.maximum(np.ceil(np.diff(edges) / widest - 1e-9), 1)
+    index = np.concatenate([[0], np.cumsum(cuts)])
+    return np.asarray(np.interp(np.arange(index[-1] + 1), index, edges))
+
+
+def tent_values(z: Floats, knots: Floats) -> Floats:
+    """(z, knot): the weights that interpolate linearly between the knots, and flatly beyond."""
+    index = np.interp(z, knots, np.arange(knots.size))
+    return np.asarray(np.maximum(1 - np.abs(index[:, None] - np.arange(knots.size)), 0))
+
+
+def quantiles(masses: Floats, edges: Floats, level: float) -> Floats:
+    """Per row of `masses`, the redshift below which the share `level` of it lies."""
+    cumulative, each = np.cumsum(masses, axis=1), np.arange(len(masses))
+    wanted = level * cumulative[:, -1]
+    cell = (cumulative >= wanted[:, None]).argmax(axis=1)
+    beyond = (cumulative[each, cell] - wanted) / np.maximum(masses[each, cell], 1e-300)
+    return np.asarray(edges[cell + 1] - beyond * np.diff(edges)[cell])

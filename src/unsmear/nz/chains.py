@@ -1,0 +1,84 @@
+"""Several NUTS chains on threads: their warm-up and their draws. Nothing here knows the model."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.nz import nuts
+from unsmear.kernels.nz.targets import Target
+
+_ACCEPTANCE = 0.8
+_TASK_SECONDS = 0.15
+# Iterations and learning rate of each stage of the warm-up.
+_WARM_UP = ((15, 1.0), (30, 0.4), (50, 0.2), (30, 0.1))
+
+
+class Trace(NamedTuple):
+    """`points` is (chain, draw, row, size) and `stats` (chain, draw, 4), as the kernel lays out."""
+
+    points: Floats
+    stats: Floats
+
+    @property
+    def outputs(self) -> Floats:
+        return self.points[:, :, nuts.OUTPUT]
+
+
+@dataclass
+class Chains:
+    """Where each chain stands, with its own stream of random numbers, and the shared tuning."""
+
+    target: Target
+    positions: Floats
+    streams: list[np.random.Generator]
+    pool: Executor
+    scales: Floats
+    step: float = 0.3
+
+    def warm_up(self) -> Trace:
+        """Tune the step size and each coordinate's scale. Returns the later part of the run."""
+        traces = []
+        for stage, (iterations, learning_rate) in enumerate(_WARM_UP):
+            traces.append(self.run(iterations, learning_rate))
+            if 0 < stage < len(_WARM_UP) - 1:
+                points = traces[-1].points
+                # For a Gaussian this ratio is the variance, even from a handful of draws.
+                spread = points[:, :, nuts.POSITION].std(axis=(0, 1))
+                slope = points[:, :, nuts.GRADIENT].std(axis=(0, 1))
+                if spread.all() and slope.all():
+                    self.scales = np.sqrt(spread / slope)
+        return Trace(*(np.concatenate(parts, axis=1) for parts in zip(*traces[2:], strict=True)))
+
+    def run(
+        self,
+        iterations: int,
+        learning_rate: float = 0.0,
+        advance: Callable[[float], None] = lambda _fraction: None,
+    ) -> Trace:
+        """Advance every chain, in batches short enough for Ctrl-C; they do not affect the draws."""
+        count, size = self.positions.shape
+        trace = Trace(np.empty((count, iterations, 3, size)), np.empty((count, iterations, 4)))
+
+        def run_batch(batch: slice, chain: int, step: float) -> float:
+            state = self.streams[chain], self.positions[chain], self.scales, step
+            out = trace.points[chain, batch], trace.stats[chain, batch]
+            return nuts.run_chain(self.target, *state, _ACCEPTANCE, learning_rate, *out)
+
+        # An empty batch compiles on this thread, where Ctrl-C can stop the compiler.
+        steps, done, length = [run_batch(slice(0), 0, self.step)] * count, 0, 4
+        while done < iterations:
+            began = time.perf_counter()
+            batch = partial(run_batch, slice(done, done + length))
+            steps = list(self.pool.map(batch, range(count), steps))
+            done += length
+            advance(min(done / iterations, 1.0))
+            length = max(int(length * min(_TASK_SECONDS / (time.perf_counter() - began), 8)), 1)
+        if learning_rate:
+            self.step = float(np.median(steps))
+        return trace

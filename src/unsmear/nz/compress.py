@@ -1,0 +1,94 @@
+"""The likelihood of a whole catalog, in a form whose cost does not grow with the catalog.
+
+Scale each galaxy's responses q so that q . centre = 1. A galaxy whose q . rho varies much over the
+posterior stays exact. The others are pooled by redshift: a pool's mean row enters the logarithm,
+and the scatter about it, which is small, enters to second order.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from unsmear.base.arrays import Bools, Floats, Ints
+from unsmear.kernels.nz.likelihood import Likelihood, pool_rows
+from unsmear.nz.responses import Responses
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Where the posterior lies, and the spread of q . rho above which a galaxy stays exact."""
+
+    centre: Floats
+    covariance: Floats | None = None
+    tolerance: float = np.inf
+
+    def scaled(self, responses: Floats) -> tuple[Floats, Bools]:
+        """The rows q, and which of them may be pooled."""
+        q = responses / (responses @ self.centre)[:, None]
+        if self.covariance is None:
+            return q, np.ones(len(q), np.bool_)
+        return q, np.einsum("gk,gk->g", q @ self.covariance, q) < self.tolerance**2
+
+
+@dataclass
+class Pools:
+    """Weighted sums over galaxies, which add up across chunks."""
+
+    exact_rows: list[Floats]
+    exact_weights: list[Floats]
+    sums: Floats
+    totals: Floats
+    gram: Floats
+
+    @classmethod
+    def of(cls, q: Floats, pooled: Bools, weights: Floats, centre: Floats) -> Self:
+        sums, totals = np.zeros((centre.size, centre.size)), np.zeros(centre.size)
+        pool_rows(q, weights, pooled, centre, sums, totals)
+        return cls([q[~pooled]], [weights[~pooled]], sums, totals, gram(q, weights * pooled))
+
+    def __iadd__(self, other: Self) -> Self:
+        self.exact_rows += other.exact_rows
+        self.exact_weights += other.exact_weights
+        self.sums += other.sums
+        self.totals += other.totals
+        self.gram += other.gram
+        return self
+
+    def likelihood(self) -> Likelihood:
+        filled = self.totals > 0
+        means, totals = self.sums[filled] / self.totals[filled, None], self.totals[filled]
+        return Likelihood(
+            rows=np.concatenate([means, *self.exact_rows]),
+            weights=np.concatenate([totals, *self.exact_weights]),
+            scatter=self.gram - gram(means, totals),
+            design=np.zeros((0, self.totals.size)),
+            signal=np.zeros(0),
+        )
+
+
+def compress(responses: Responses, expansion: Expansion) -> tuple[Likelihood, int]:
+    """One pass. Also returns the number of galaxies that stay exact."""
+
+    def pool_chunk(rows: Ints, matrix: Floats) -> Pools:
+        return Pools.of(*expansion.scaled(matrix), np.ones(rows.size), expansion.centre)
+
+    parts = responses.map(pool_chunk)
+    pools = next(parts)
+    for part in parts:
+        pools += part
+    return pools.likelihood(), sum(map(len, pools.exact_rows))
+
+
+def compression_error(responses: Responses, likelihood: Likelihood, draws: Floats) -> float:
+    """One pass: the scatter over `draws` of the full log likelihood less the compressed one."""
+    full = sum(responses.map(lambda _rows, matrix: np.log(matrix @ draws.T).sum(axis=0)))
+    compressed = np.log(draws @ likelihood.rows.T) @ likelihood.weights
+    compressed -= 0.5 * np.einsum("dk,dk->d", draws @ likelihood.scatter, draws)
+    return float(np.std(full - compressed))
+
+
+def gram(rows: Floats, weights: Floats) -> Floats:
+    """The sum of weight times the outer product of each row."""
+    scaled = rows * np.sqrt(weights)[:, None]
+    return scaled.T @ scaled

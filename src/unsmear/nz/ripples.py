@@ -1,0 +1,101 @@
+"""Errors that all PDFs share, and the discount on the likelihood that allows for them.
+
+A trained photo-z code, or an interim prior taken from a finite sample, multiplies every galaxy's
+likelihood by the same ripple 1 + e(z). Deconvolution would turn a ripple of 1% into a comb of
+spikes. A population cannot imprint structure finer than the PDFs, so such structure in the score
+(the gradient of ln L) measures the ripple. The score's variance then gains a term for it.
+
+Vectors and matrices here are with respect to relative changes in rho.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.likelihood import Likelihood
+from unsmear.nz.compress import gram
+from unsmear.nz.mode import curvature
+
+_LENGTHS = (1.0, 2.0, 4.0)  # in basis functions
+_AMPLITUDES = np.geomspace(1e-4, 0.3, 36)
+_SIGNALS = (0.03, 0.2, 1.5)  # the population's relative departure from the point of expansion
+_CROWDED = 50  # galaxies in a pool, for its logarithm to be quadratic
+
+
+class _Score(NamedTuple):
+    """The score, its Hessian, its variance without ripples, and its response to a ripple."""
+
+    value: Floats
+    information: Floats
+    noise: Floats
+    response: Floats
+
+    @classmethod
+    def at(cls, likelihood: Likelihood, rho: Floats) -> Self:
+        information = curvature(likelihood, rho) * np.outer(rho, rho)
+        found, expected = information.sum(axis=1), likelihood.weights.sum() * rho
+        # Where hardly a galaxy was seen, the sample says little about the score's variance.
+        unseen = expected * (1 - found / expected).clip(0) ** 2 + 1e-6 * expected + 0.01
+        noise = information + np.diag(unseen)
+        return cls(found - expected, information, noise, np.diag(found) - information)
+
+
+@dataclass(frozen=True)
+class Ripples:
+    """The standard deviation of e(z), and its correlation length."""
+
+    amplitude: float = 0.0
+    length: float = 1.0
+
+    @classmethod
+    def measure(cls, likelihood: Likelihood, rho: Floats, decisive: float = 10.0) -> Self:
+        """The ripples with the highest evidence; none unless they raise its log by `decisive`."""
+        score = _Score.at(likelihood, rho)
+        without, best, found = -np.inf, -np.inf, cls()
+        for signal in _SIGNALS:
+            root = np.linalg.cholesky(score.noise + signal**2 * score.noise @ score.noise)
+            whiten = np.linalg.inv(root)
+            value, response = whiten @ score.value, whiten @ score.response
+            volume = np.log(np.diag(root)).sum()
+            without = max(without, -0.5 * value @ value - volume)
+            for length in _LENGTHS:
+                powers, modes = np.linalg.eigh(cls(1.0, length)._variance(response))
+                variances = 1 + np.outer(_AMPLITUDES**2, powers.clip(0))
+                cost = np.sum((value @ modes) ** 2 / variances + np.log(variances), axis=1)
+                if -0.5 * cost.min() - volume > best:
+                    best = -0.5 * cost.min() - volume
+                    found = cls(float(_AMPLITUDES[cost.argmin()]), length)
+        print("   ripples", found, best - without) if DEBUG else None
+        return found if best > without + decisive else cls()
+
+    def discount(self, likelihood: Likelihood, rho: Floats) -> Likelihood:
+        """With the score s, its Hessian H and the ripples' variance V: -s' (H + V)^-1 s / 2.
+
+        Only the part of ln L that is quadratic gives up curvature, so the result stays concave.
+        """
+        if not self.amplitude:
+            return likelihood
+        score = _Score.at(likelihood, rho)
+        variance = self._variance(score.response)
+        crowded = likelihood.weights >= _CROWDED
+        rows = likelihood.rows[crowded] * rho / (likelihood.rows[crowded] @ rho)[:, None]
+        weights, outer = likelihood.weights[crowded], np.outer(rho, rho)
+
+        bulk = likelihood.scatter * outer + gram(rows, weights)
+        floor = np.diag(1e-9 * np.diag(score.noise))
+        kept = bulk @ np.linalg.solve(bulk + variance + floor, bulk)
+        slope = weights @ rows - variance @ np.linalg.solve(score.noise + variance, score.value)
+        # On the simplex, slope . d - d' kept d / 2 with d = new / rho - 1 is a pure quadratic form.
+        linear = ((slope + kept.sum(axis=1)) / rho)[:, None]
+        scatter = 0.5 * (kept + kept.T) / outer - linear - linear.T
+        return likelihood._replace(
+            rows=likelihood.rows[~crowded], weights=likelihood.weights[~crowded], scatter=scatter
+        )
+
+    def _variance(self, response: Floats) -> Floats:
+        index = np.arange(len(response))
+        correlation = np.exp(-0.5 * ((index[:, None] - index) / self.length) ** 2)
+        return np.asarray(self.amplitude**2 * response @ correlation @ response.T)
+DEBUG=False
