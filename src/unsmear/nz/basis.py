@@ -41,7 +41,7 @@ class Basis:
 
     @cached_property
     def centres(self) -> Floats:
-        return self.moments(self.cells[[0, -1]])[1]
+        return np.asarray(self.moments(self.cells[[0, -1]])[1])
 
     def masses(self, edges: Floats) -> Floats:
         """(function, bin): each function's integral over each bin."""
@@ -51,7 +51,7 @@ class Basis:
     def moments(self, edges: Floats) -> Floats:
         """(3, function): the integrals of 1, z and z^2 times each function, within the edges."""
         inside = self.cells.clip(edges[0], edges[-1])
-        return np.array([np.diff(inside**n) / n for n in (1, 2, 3)]) @ self.heights
+        return np.asarray(np.array([np.diff(inside**n) / n for n in (1, 2, 3)]) @ self.heights)
 
 
 def midpoints(edges: Floats) -> Floats:
@@ -78,3 +78,10 @@ def quantiles(masses: Floats, edges: Floats, level: float) -> Floats:
     cell = (cumulative >= wanted[:, None]).argmax(axis=1)
     beyond = (cumulative[each, cell] - wanted) / np.maximum(masses[each, cell], 1e-300)
     return np.asarray(edges[cell + 1] - beyond * np.diff(edges)[cell])
+
+
+def following(z: Floats, span: Floats, intervals: int) -> Floats:
+    """Points across `span`: half of them even, half where the redshifts `z` lie."""
+    even = np.linspace(span[0], span[-1], 2048)
+    share = np.searchsorted(np.sort(z), even) / z.size + np.linspace(0, 1, even.size)
+    return np.asarray(np.interp(np.linspace(share[0], share[-1], intervals + 1), share, even))

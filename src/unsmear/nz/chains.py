@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,10 +13,18 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.nz import nuts
 from unsmear.kernels.nz.targets import Target
 
-_ACCEPTANCE = 0.8
 _TASK_SECONDS = 0.15
 # Iterations and learning rate of each stage of the warm-up.
 _WARM_UP = ((15, 1.0), (30, 0.4), (50, 0.2), (30, 0.1))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """One stream of random numbers per chain, and the draws to keep of each: one in `thin`."""
+
+    streams: list[np.random.Generator]
+    draws: int
+    thin: int = 1
 
 
 class Trace(NamedTuple):
@@ -29,6 +37,10 @@ class Trace(NamedTuple):
     def outputs(self) -> Floats:
         return self.points[:, :, nuts.OUTPUT]
 
+    @property
+    def divergences(self) -> int:
+        return int(self.stats[:, :, nuts.DIVERGED].sum())
+
 
 @dataclass
 class Chains:
@@ -39,7 +51,18 @@ class Chains:
     streams: list[np.random.Generator]
     pool: Executor
     scales: Floats
+    acceptance: float
     step: float = 0.3
+
+    @classmethod
+    def near(
+        cls, target: Target, centre: Floats, scales: Floats, sampling: Sampling, pool: Executor
+    ) -> Self:
+        streams = sampling.streams
+        starts = [centre + 0.3 * scales * rng.standard_normal(centre.size) for rng in streams]
+        # Thinning is called for by a hard target, which also needs shorter steps.
+        acceptance = 0.8 if sampling.thin == 1 else 0.93
+        return cls(target, np.array(starts), streams, pool, scales, acceptance)
 
     def warm_up(self) -> Trace:
         """Tune the step size and each coordinate's scale. Returns the later part of the run."""
@@ -48,6 +71,8 @@ class Chains:
             traces.append(self.run(iterations, learning_rate))
             if 0 < stage < len(_WARM_UP) - 1:
                 points = traces[-1].points
+                if traces[-1].divergences > 0.01 * iterations * len(points):
+                    self.acceptance = 1 - 0.6 * (1 - self.acceptance)
                 # For a Gaussian this ratio is the variance, even from a handful of draws.
                 spread = points[:, :, nuts.POSITION].std(axis=(0, 1))
                 slope = points[:, :, nuts.GRADIENT].std(axis=(0, 1))
@@ -68,7 +93,7 @@ class Chains:
         def run_batch(batch: slice, chain: int, step: float) -> float:
             state = self.streams[chain], self.positions[chain], self.scales, step
             out = trace.points[chain, batch], trace.stats[chain, batch]
-            return nuts.run_chain(self.target, *state, _ACCEPTANCE, learning_rate, *out)
+            return nuts.run_chain(self.target, *state, self.acceptance, learning_rate, *out)
 
         # An empty batch compiles on this thread, where Ctrl-C can stop the compiler.
         steps, done, length = [run_batch(slice(0), 0, self.step)] * count, 0, 4

@@ -6,12 +6,13 @@ and the scatter about it, which is small, enters to second order.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from unsmear.base.arrays import Bools, Floats, Ints
-from unsmear.kernels.nz.likelihood import Likelihood, pool_rows
+from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood, pool_rows
 from unsmear.nz.responses import Responses
 
 
@@ -47,7 +48,7 @@ class Pools:
         pool_rows(q, weights, pooled, centre, sums, totals)
         return cls([q[~pooled]], [weights[~pooled]], sums, totals, gram(q, weights * pooled))
 
-    def __iadd__(self, other: Self) -> Self:
+    def merge(self, other: Self) -> Self:
         self.exact_rows += other.exact_rows
         self.exact_weights += other.exact_weights
         self.sums += other.sums
@@ -73,19 +74,25 @@ def compress(responses: Responses, expansion: Expansion) -> tuple[Likelihood, in
     def pool_chunk(rows: Ints, matrix: Floats) -> Pools:
         return Pools.of(*expansion.scaled(matrix), np.ones(rows.size), expansion.centre)
 
-    parts = responses.map(pool_chunk)
-    pools = next(parts)
-    for part in parts:
-        pools += part
+    pools = reduce(Pools.merge, responses.map(pool_chunk))
     return pools.likelihood(), sum(map(len, pools.exact_rows))
 
 
-def compression_error(responses: Responses, likelihood: Likelihood, draws: Floats) -> float:
-    """One pass: the scatter over `draws` of the full log likelihood less the compressed one."""
+def compression_error(
+    responses: Responses, compressed: Likelihood, sampled: Likelihood, draws: Floats
+) -> float:
+    """One pass: the scatter over `draws` of the full log likelihood less the compressed one.
+
+    Where the likelihood that was `sampled` is a discounted one, its errors count for less too.
+    """
+
+    def values(likelihood: Likelihood) -> Floats:
+        return np.array([log_likelihood(likelihood, rho, np.empty(rho.size)) for rho in draws])
+
     full = sum(responses.map(lambda _rows, matrix: np.log(matrix @ draws.T).sum(axis=0)))
-    compressed = np.log(draws @ likelihood.rows.T) @ likelihood.weights
-    compressed -= 0.5 * np.einsum("dk,dk->d", draws @ likelihood.scatter, draws)
-    return float(np.std(full - compressed))
+    own = values(compressed)
+    discount = 1.0 if sampled is compressed else min(values(sampled).std() / own.std(), 1.0)
+    return float(np.std(full - own) * discount)
 
 
 def gram(rows: Floats, weights: Floats) -> Floats:

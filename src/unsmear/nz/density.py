@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
+from unsmear.nz.forms import is_known_redshift
 from unsmear.nz.validate import ascending, numbers
 
 _KDE_NODES = 1024
@@ -47,9 +48,9 @@ class Density:
     def from_redshifts(cls, z: ArrayLike) -> Self:
         """A kernel density estimate, whose kernels widen where the sample is sparse."""
         sample = numbers(z, "A sample of redshifts").astype(np.float64).ravel()
-        if not (np.isfinite(sample) & (sample > -0.1)).all():
+        if not is_known_redshift(sample).all():
             raise InputError(
-                "A sample of redshifts holds NaN or negative values such as -99: remove them."
+                "A sample of redshifts holds NaN, or sentinels such as -99: remove them."
             )
         if np.unique(sample).size < 10:
             raise InputError("A sample needs 10 or more distinct redshifts to give a density.")

@@ -76,7 +76,7 @@ class Mixtures:
         present = fractions != 0
         faults = _first_fault(
             (Fault.NOT_FINITE, (present & ~np.isfinite(means + stds + fractions)).any(axis=1)),
-            (Fault.SENTINEL, (present & (is_sentinel(means) | is_sentinel(stds))).any(axis=1)),
+            (Fault.SENTINEL, (present & (_is_sentinel(means) | _is_sentinel(stds))).any(axis=1)),
             (Fault.NEGATIVE, (present & ((stds < 0) | (fractions < 0))).any(axis=1)),
             (Fault.ALL_ZERO, ~present.any(axis=1)),
         )
@@ -167,7 +167,7 @@ class Quantiles:
         values = _take(self.values, rows)
         faults = _first_fault(
             (Fault.NOT_FINITE, ~np.isfinite(values).all(axis=1)),
-            (Fault.SENTINEL, is_sentinel(values).any(axis=1)),
+            (Fault.SENTINEL, _is_sentinel(values).any(axis=1)),
             (Fault.ALL_ZERO, ~values.any(axis=1)),
             (Fault.DISORDERED, (np.diff(values) < 0).any(axis=1)),
         )
@@ -214,8 +214,13 @@ class Joined:
             start += len(part)
 
 
-def is_sentinel(z: Floats) -> Bools:
+def _is_sentinel(z: Floats) -> Bools:
     return (z <= _PLAUSIBLE[0]) | (z >= _PLAUSIBLE[1])
+
+
+def is_known_redshift(z: Floats) -> Bools:
+    """Lists of true redshifts also write -1 for "none"."""
+    return (z > -0.1) & (z < _PLAUSIBLE[1])
 
 
 def _take(array: NDArray[Any], rows: Ints) -> Floats:

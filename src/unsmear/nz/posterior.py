@@ -1,4 +1,4 @@
-"""The engine: find the mode, compress the likelihood there, sample, and check against the catalog."""
+"""The engine: find the mode, compress the likelihood there, sample, and check the compression."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz import nuts
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.chains import Chains
+from unsmear.nz.chains import Chains, Sampling
 from unsmear.nz.compress import Expansion, compress, compression_error
 from unsmear.nz.mode import Approximation, curvature
 from unsmear.nz.preview import random_subset
@@ -18,6 +17,7 @@ from unsmear.nz.ripples import Ripples
 # The scatter of log importance weights, which bounds any mean's error in standard deviations.
 MAX_COMPRESSION_ERROR = 0.25
 _FIRST_TOLERANCE = 0.2
+_LEAST_TOLERANCE = 0.002
 _CHECKED_DRAWS = 96
 _SETTLED = 0.02  # the rms change in q . rho
 _SUBSET = 32_768
@@ -46,16 +46,11 @@ class Posterior:
     """Draws (chain, draw, function) of the fractions, and how they were got."""
 
     rho: Floats
-    stats: Floats
-    mode: Mode
+    divergences: int
     expansion: Expansion
-    chains: Chains
+    compressed: Likelihood
     exact_galaxies: int
     compression_error: float
-
-    @property
-    def divergences(self) -> int:
-        return int(self.stats[..., nuts.DIVERGED].sum())
 
 
 def find_mode(problem: Problem, start: Approximation) -> Mode:
@@ -90,51 +85,40 @@ def settle(problem: Problem, mode: Mode, steps: int = 20) -> tuple[Mode, Likelih
         likelihood, _exact = compress(problem.responses, expansion)
         fit = fit.improved(problem.extend(mode.ripples.discount(likelihood, centre)))
         move = fit.rho - centre
-        print("   move", move @ curvature(likelihood, centre) @ move / galaxies, getattr(fit,"tau",0)) if DEBUG else None
         if move @ curvature(likelihood, centre) @ move < _SETTLED**2 * galaxies + 1:
             break
     return Mode(fit, mode.ripples), likelihood
 
 
 def sample_posterior(
-    problem: Problem,
-    mode: Mode,
-    streams: list[np.random.Generator],
-    draws: int,
-    thin: int,
-    advance: Callable[[float], None],
+    problem: Problem, mode: Mode, sampling: Sampling, advance: Callable[[float], None]
 ) -> Posterior:
+    """Sample, keeping more galaxies exact until the compressed likelihood matches the full one."""
     responses, galaxies, fit = problem.responses, problem.responses.rows.size, mode.approximation
     expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
     compressed, exact = compress(responses, expansion)
-    likelihood = problem.extend(mode.ripples.discount(compressed, expansion.centre))
-    fit = fit.improved(likelihood)
-    target, centre, scales = fit.target(likelihood)
-    starts = np.array([centre + 0.3 * scales * rng.standard_normal(centre.size) for rng in streams])
-    chains = Chains(target, starts, streams, responses.pool, scales)
-    trace, sampled = chains.warm_up(), False
+    likelihood = mode.ripples.discount(compressed, expansion.centre)
+    target, centre, scales = fit.target(problem.extend(likelihood))
+    chains = Chains.near(target, centre, scales, sampling, responses.pool)
+    trace, final = chains.warm_up(), False
     while True:
         rho = trace.outputs.reshape(-1, centre.size)
-        error = compression_error(responses, compressed, rho[:: -(-len(rho) // _CHECKED_DRAWS)])
-        print("  err", round(error, 3), exact, expansion.tolerance, sampled) if DEBUG else None
-        # Warm-up draws are held to a stricter limit, so that the real ones rarely fail.
-        limit = MAX_COMPRESSION_ERROR * (1 if sampled else 0.7)
-        if error > limit and exact < galaxies and expansion.tolerance > 1e-3:
-            tolerance = expansion.tolerance * np.clip(0.7 * limit / error, 0.4, 0.7)
-            expansion = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, tolerance)
+        checked = rho[:: -(-len(rho) // _CHECKED_DRAWS)].copy()
+        error = compression_error(responses, compressed, likelihood, checked)
+        # Trial draws are held to a stricter limit, so that the final ones rarely fail.
+        limit = MAX_COMPRESSION_ERROR * (1 if final else 0.75)
+        spread = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, expansion.tolerance)
+        if error > limit and exact < galaxies and expansion.tolerance > _LEAST_TOLERANCE:
+            expansion = replace(spread, tolerance=0.7 * spread.tolerance)
             compressed, exact = compress(responses, expansion)
-            likelihood = problem.extend(mode.ripples.discount(compressed, expansion.centre))
-            chains.target = target._replace(likelihood=likelihood)
-            trace, sampled = chains.run(25, learning_rate=0.1), False
-        elif sampled:
-            kept = trace.outputs[:, ::thin]
-            mode = replace(mode, approximation=fit)
-            return Posterior(kept, trace.stats, mode, expansion, chains, exact, error)
+            likelihood = mode.ripples.discount(compressed, expansion.centre)
+            chains.target = target._replace(likelihood=problem.extend(likelihood))
+            trace, final = chains.run(30, learning_rate=0.05), False
+        elif final:
+            kept = trace.outputs[:, :: sampling.thin].copy()
+            return Posterior(kept, trace.divergences, spread, compressed, exact, error)
         else:
-            trace, sampled = chains.run(draws * thin, advance=advance), True
-
-
-DEBUG = False
+            trace, final = chains.run(sampling.draws * sampling.thin, advance=advance), True
 
 
 def _expansion(centre: Floats, covariance: Floats, galaxies: int, tolerance: float) -> Expansion:

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import Audit
-from unsmear.nz.basis import quantiles
+from unsmear.nz.basis import following, midpoints, quantiles
 from unsmear.nz.forms import Form
 
 _GALAXIES = 2048
+_CELLS = 384
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,19 @@ class Preview:
     medians: Floats
     widths: Floats
 
+    @property
+    def spread(self) -> float:
+        """The stack's standard deviation."""
+        return float(np.sqrt(np.cov(midpoints(self.cells), aweights=self.stack, ddof=0)))
+
     @classmethod
-    def of(cls, form: Form, audit: Audit) -> Self:
-        rows = random_subset(audit.rows, _GALAXIES)
+    def of(cls, form: Form, rows: Ints, low: float, high: float) -> Self:
         # The population reaches a little beyond its sample, which matters for exact redshifts.
-        margin = max((audit.high - audit.low) * 2 / max(audit.rows.size, 10), 1e-4)
-        low = max(audit.low - margin, min(audit.low, 0.0))
-        high = audit.high + margin
-        if audit.high <= form.grid_end():
-            high = min(high, form.grid_end())
-        ends = np.concatenate(form.inspect(rows)[1:]).clip(low, high)
-        # Half of the cells are even and half follow the galaxies.
-        even = np.linspace(low, high, 4096)
-        share = np.searchsorted(np.sort(ends), even) / ends.size + np.linspace(0, 1, even.size)
-        cells = np.interp(np.linspace(share[0], share[-1], 385), share, even)
+        margin = max((high - low) * 2 / max(rows.size, 10), 1e-4)
+        top = form.grid_end() if high <= form.grid_end() else np.inf
+        span = np.array([max(low - margin, min(low, 0.0)), min(high + margin, top)])
+        rows = random_subset(rows, _GALAXIES)
+        cells = following(np.concatenate(form.inspect(rows)[1:]), span, _CELLS)
         masses = form.masses(rows, cells)
         lower, medians, upper = (quantiles(masses, cells, level) for level in (0.25, 0.5, 0.75))
         return cls(rows, cells, masses.sum(axis=0) / masses.sum(), medians, (upper - lower) / 1.349)

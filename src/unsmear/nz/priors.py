@@ -22,10 +22,12 @@ _MOST_OUTER_BINS = 30
 class Smooth:
     """ln n(z) is smooth, to a degree that is inferred. The output bins play no part in the fit.
 
-    With `adaptive`, the smoothness relaxes wherever the data show an edge or a spike.
+    With `adaptive`, the smoothness relaxes wherever the data show an edge or a spike. With
+    `ripples`, fine structure is discounted if the PDFs turn out to share small errors.
     """
 
     adaptive: bool = True
+    ripples: bool = True
 
     def model(self, preview: Preview, edges: Floats, galaxies: int, widest_cell: float) -> Model:
         knots = place_knots(preview, galaxies)

@@ -67,7 +67,6 @@ class Ripples:
                 if -0.5 * cost.min() - volume > best:
                     best = -0.5 * cost.min() - volume
                     found = cls(float(_AMPLITUDES[cost.argmin()]), length)
-        print("   ripples", found, best - without) if DEBUG else None
         return found if best > without + decisive else cls()
 
     def discount(self, likelihood: Likelihood, rho: Floats) -> Likelihood:
@@ -98,4 +97,3 @@ class Ripples:
         index = np.arange(len(response))
         correlation = np.exp(-0.5 * ((index[:, None] - index) / self.length) ** 2)
         return np.asarray(self.amplitude**2 * response @ correlation @ response.T)
-DEBUG=False

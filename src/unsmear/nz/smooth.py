@@ -17,18 +17,18 @@ from unsmear.nz.basis import midpoints
 from unsmear.nz.mode import Peak, find_peak, softmax
 from unsmear.nz.preview import Preview
 
-# The prior on tau: ln n(z) bends by about this much over the whole range, give or take e^2.
+# The prior on tau: ln n(z) bends by about this much over the whole range, within a factor of 4.
 _TYPICAL_BENDING = 40.0
 _LOG_TAU_SD = 1.5
 # The degrees of freedom of the local factors' prior, and how many knots share evidence for one.
-_TAIL_DOF = 2.0
-_WINDOW = 1.5
+_TAIL_DOF = 0.5
+_WINDOW = 1.2
 _STEEPEST_BEND = 4.0
 _MOST_KNOTS = 160
 
 
 def place_knots(preview: Preview, galaxies: int) -> Floats:
-    """Knots about a third of a PDF's width apart where galaxies crowd, and wider where they thin."""
+    """Knots about a third of a PDF's width apart where galaxies crowd; wider where they thin."""
     widths, z = np.diff(preview.cells), midpoints(preview.cells)
     window = np.hanning(7)
     density = np.convolve(preview.stack, window, "same") / np.convolve(widths, window, "same")
@@ -85,7 +85,9 @@ class SmoothApproximation:
             assert fit.peak is not None
             variances = fit.tau**2 * fit.local
             squares = (fit.bends @ (fit.theta - fit.offset)) ** 2
-            left = np.einsum("jk,kj->j", fit.bends, np.linalg.solve(fit.peak.precision, fit.bends.T))
+            left = np.einsum(
+                "jk,kj->j", fit.bends, np.linalg.solve(fit.peak.precision, fit.bends.T)
+            )
             measured = np.clip(1 - left / variances, 0, 1)  # each bend's share of a parameter
 
             excess = np.sum(squares / variances - measured) - np.log(fit.tau) / _LOG_TAU_SD**2

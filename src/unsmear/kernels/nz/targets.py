@@ -1,7 +1,6 @@
 """The posteriors that the sampler explores, each in coordinates x where it is nearly N(0, 1)."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ Target = SmoothTarget | DirichletTarget
 
 def log_density(target: Target, x: Floats, gradient: Floats, rho: Floats) -> float:
     """Return the log density at x; write its gradient, and the fractions that x stands for."""
-    return _LOG_DENSITIES[type(target)](target, x, gradient, rho)
+    return float(_LOG_DENSITIES[type(target)](target, x, gradient, rho))
 
 
 @overload(log_density, strict=False)  # type: ignore[untyped-decorator]
@@ -100,7 +99,7 @@ def _smooth(target: SmoothTarget, x: Floats, gradient: Floats, rho: Floats) -> f
         growth = stiffness * s[i] ** 2  # d ln s / d ln tau
         by_log_tau += stiffness * c[i] ** 2 + growth * (1 + force * (2 * c[i] - s[i] * x[i]))
     gradient[size] = by_log_tau
-    return value
+    return float(value)
 
 
 @kernel
@@ -137,10 +136,10 @@ def _dirichlet(target: DirichletTarget, x: Floats, gradient: Floats, rho: Floats
     for k in range(size):
         by_y[k] += rise[k] * ((slope[k] - mean_slope + excess) / total - target.total)
     np.dot(by_y, target.mixing, gradient)
-    return value
+    return float(value)
 
 
-_LOG_DENSITIES: dict[type, Callable[..., float]] = {
+_LOG_DENSITIES: dict[type, Any] = {
     SmoothTarget: _smooth,
     DirichletTarget: _dirichlet,
 }

@@ -1,0 +1,143 @@
+"""Checks of the model against the catalog. Each yields warnings that name their remedy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.nz.basis import midpoints, subdivided
+from unsmear.nz.diagnostics import Diagnostics
+from unsmear.nz.distribution import Distributions
+from unsmear.nz.labels import weights_of
+from unsmear.nz.mode import curvature
+from unsmear.nz.population import Population
+from unsmear.nz.posterior import MAX_COMPRESSION_ERROR, Posterior
+from unsmear.nz.responses import relative_prior
+from unsmear.nz.sample import Sample
+
+
+def sampler_warnings(diagnostics: Diagnostics, draws: int) -> Iterator[str]:
+    if not diagnostics.converged(draws):
+        yield (
+            f"The chains have not converged (R-hat {diagnostics.max_rhat:.3f}, ESS "
+            f"{diagnostics.min_ess:.0f}). Ask for more draws."
+        )
+    if diagnostics.divergences > 0.1 * draws * diagnostics.thin:
+        yield (
+            f"{diagnostics.divergences:,} trajectories diverged, so the far tails of n(z) may be "
+            "poorly explored. Compare with a run from another seed."
+        )
+    if diagnostics.compression_error > MAX_COMPRESSION_ERROR:
+        yield (
+            "The compressed likelihood differs from the full one: means may be off by up to "
+            f"{diagnostics.compression_error:.2f} standard deviations."
+        )
+
+
+def edge_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
+    if (outside := result.whole.outside.value) > 0.005:
+        yield (
+            f"{outside:.1%} of the distribution lies outside the edges, {sample.edges[0]:g} to "
+            f"{sample.edges[-1]:g}. Fractions, mean and width describe the rest."
+        )
+    if empty := [name for name in sample.groups.names if name not in result.groups]:
+        yield f"Left out groups that have no weight within the edges: {', '.join(empty)}."
+    for what, labels, fate in (
+        ("group", sample.groups, "count only in the whole sample"),
+        ("stratum", sample.strata, "form a stratum of their own"),
+    ):
+        if labels.names and (unlabelled := labels.counts(sample.rows)[-1]):
+            yield f"{unlabelled:,} galaxies have a blank {what} label and {fate}."
+
+
+def blind_ranges(sample: Sample) -> list[tuple[float, float]]:
+    """Where, within the edges, the interim prior of most galaxies is too small to divide by."""
+    prior = sample.catalog.interim_prior
+    if prior is None:
+        return []
+    cells = subdivided(sample.edges, np.ptp(sample.edges) / 200)
+    z = midpoints(cells)
+    tiny = (relative_prior(prior, sample.preview.rows[:512], cells) < prior.floor).mean(
+        axis=0
+    ) > 0.5
+    blind = (tiny | (z < prior.z[0] - np.diff(cells)) | (z > prior.z[-1] + np.diff(cells))) & (
+        z > 0
+    )
+    ends = cells[np.flatnonzero(np.diff(blind, prepend=False, append=False))]
+    return [(float(low), float(high)) for low, high in ends.round(6).reshape(-1, 2)]
+
+
+def predictive_warnings(population: Population, posterior: Posterior) -> Iterator[str]:
+    """Could any population have produced these PDFs?
+
+    Under the true population, a galaxy's likelihood ratio for any other population averages 1.
+    For a blurred copy of the fit it falls short when the photo-z are more tightly clustered than
+    their own errors allow.
+    """
+    preview, basis = population.preview, population.problem.responses.basis
+    rho, likelihood = posterior.expansion.centre, posterior.compressed
+    galaxies, width = likelihood.weights.sum(), float(np.median(preview.widths))
+    blur = np.exp(-0.5 * ((basis.centres[:, None] - basis.centres) / (0.7 * width + 1e-9)) ** 2)
+    blur /= basis.heights.max(axis=0)[:, None]
+    change = blur @ (rho / blur.sum(axis=0)) - rho
+    information = curvature(likelihood, rho)
+    shortfall = -change @ information @ rho
+    noise = np.sqrt(max(change @ information @ change, 1.0))
+    if shortfall < max(6 * noise, 0.004 * galaxies):
+        return
+    failure = "No population could have produced these PDFs"
+    if np.ptp(np.quantile(preview.medians, [0.05, 0.95])) < 12 * width:
+        yield (
+            f"{failure}: their centres scatter less than their errors allow. The catalog looks "
+            "like one tomographic bin, cut on the photo-z, and then this n(z) is too narrow: fit "
+            "the parent sample, with the bins as groups. Otherwise the errors are overstated, "
+            "which a calibration corrects."
+        )
+    else:
+        yield (
+            f"{failure}: they are broader, or their prior is other, than stated. Check pdfs and "
+            "the interim prior, or give a calibration."
+        )
+
+
+def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
+    """Groups or weights that know more about redshift than the PDFs do.
+
+    A cut on the photo-z can be read off the PDFs. A label that cannot, and yet follows redshift,
+    marks galaxies with an n(z) of their own, which the parent's n(z) pulls towards itself.
+    """
+    preview = sample.preview
+    order = np.lexsort((preview.medians, sample.strata.index[preview.rows]))
+    rows, z = preview.rows[order], preview.medians[order]
+    pull = min(np.mean(preview.widths**2) / max(z.var(), 1e-12), 1.0)
+
+    def bias(x: Floats) -> float:
+        if x.var() < 1e-12 * x.mean() ** 2 or not x.any():
+            return 0.0
+        unexplained = 0.5 * np.mean(np.diff(x) ** 2) / x.var()
+        terms = (x / x.mean() - 1) * (z - z.mean())
+        follows = abs(terms.mean()) > 5 * terms.std() / np.sqrt(x.size)
+        return float(abs(terms.mean()) * pull) if follows and unexplained > 0.5 else 0.0
+
+    remedy = "If it depends on magnitude, type or field, give those as strata."
+    for i, name in enumerate(sample.groups.names):
+        size = bias((sample.groups.index[rows] == i).astype(np.float64))
+        if name in result.groups and size > result.groups[name].mean_z.sd:
+            yield (
+                f"Group {name} disagrees with the shared population: it is no cut on the photo-z, "
+                f"and its mean may be biased by about {size:.2g}. {remedy}"
+            )
+    if (size := bias(weights_of(sample.catalog, rows))) > result.whole.mean_z.sd:
+        yield (
+            "The weight disagrees with the shared population: it follows redshift in a way that "
+            f"the PDFs do not show, and the mean may be biased by about {size:.2g}. {remedy}"
+        )
+
+
+def stack_agrees(result: Distributions, stack: Distributions) -> bool:
+    """Whether stacking gives the same mean and width, within the errors or 2% of the width."""
+    fitted, stacked = result.whole, stack.whole
+    return all(
+        abs(ours.value - theirs.value) < max(ours.sd, 0.02 * fitted.width.value)
+        for ours, theirs in ((fitted.mean_z, stacked.mean_z), (fitted.width, stacked.width))
+    )

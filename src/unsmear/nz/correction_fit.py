@@ -1,0 +1,129 @@
+"""Learning a correction, and its uncertainty, from galaxies of known redshift.
+
+The correction maximises the probability of each true redshift given that galaxy's PDF, together
+with a smooth density of the true redshifts. Its covariance is the sandwich estimate, which stays
+honest where the correction's form is too simple.
+"""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.nz.audit import chunks
+from unsmear.nz.basis import following, midpoints, tent_values
+from unsmear.nz.catalog import Catalog
+from unsmear.nz.correction import SHAPE_MEANS, SHAPE_SDS, Correction
+
+_SHAPE = SHAPE_MEANS.size
+
+
+class CorrectionFit:
+    """The parameters are the shape, then two curves at the knots: ln population, and a remainder.
+
+    The remainder is shrunk towards a constant. It is the log prior where that should be flat, and
+    the log prior less the log population where the prior is unknown.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        rows: Ints,
+        true_z: Floats,
+        cells: Floats,
+        pool: Executor,
+        pdfs: str | None,
+    ) -> None:
+        self.catalog, self.rows, self.cells, self.pool = catalog, rows, cells, pool
+        self.true_cell = (np.searchsorted(cells, true_z) - 1).clip(0, cells.size - 2)
+        self.knots = following(true_z[rows], cells, round(4 + rows.size ** (1 / 3)))
+        self.tents = tent_values(midpoints(cells), self.knots)
+        self.unknown_prior = float(pdfs == "posterior" and catalog.interim_prior is None)
+
+    def correction(self, point: Floats) -> Correction:
+        population, remainder = np.split(point[_SHAPE:], 2)
+        log_prior = remainder + self.unknown_prior * population
+        return Correction(point[:_SHAPE], self.knots, log_prior, population)
+
+    def maximise(self) -> tuple[Floats, Floats]:
+        """The best point and its covariance, by scoring steps and MacKay's stiffness updates."""
+        size = self.knots.size
+        counts = self.tents[self.true_cell[self.rows]].sum(axis=0) + 0.3
+        start = np.log(counts / (np.diff(self.cells) @ self.tents))
+        point = np.concatenate([SHAPE_MEANS, start - start.mean(), np.zeros(size)])
+        centre = np.concatenate([SHAPE_MEANS, np.zeros(2 * size)])
+        weak = np.diag(np.concatenate([SHAPE_SDS**-2, np.full(2 * size, 1e-2)]))
+        curves = np.split(np.eye(point.size)[_SHAPE:], 2)
+        differences = np.diff(curves[0], 2, axis=0), np.diff(curves[1], axis=0)
+        stiffness = np.array([4.0, 10.0])
+
+        def objective(point: Floats) -> float:
+            value = sum(self.pool.map(partial(self._value, point), chunks(self.rows, 1024)))
+            return float(value - 0.5 * (point - centre) @ penalty @ (point - centre))
+
+        for _ in range(40):
+            penalty = weak + sum(s * d.T @ d for s, d in zip(stiffness, differences, strict=True))
+            parts = list(self.pool.map(partial(self._scores, point), chunks(self.rows, 1024)))
+            value, gradient, information, noise = (sum(part) for part in zip(*parts, strict=True))
+            value -= 0.5 * (point - centre) @ penalty @ (point - centre)
+            gradient = gradient - penalty @ (point - centre)
+            inverse = np.linalg.inv(information + penalty)
+            step = inverse @ gradient
+            if step @ gradient < 0.1:
+                break
+            step /= max(np.abs(step[:_SHAPE] / SHAPE_SDS).max(), 1)
+            for length in 0.5 ** np.arange(8):
+                if objective(point + length * step) > value:
+                    point = point + length * step
+                    break
+            else:
+                break
+            for i, difference in enumerate(differences):
+                left = stiffness[i] * np.trace(difference @ inverse @ difference.T)
+                measured = max(len(difference) - left, 0)
+                stiffness[i] = (measured + 1) / (np.sum((difference @ point) ** 2) + 0.05)
+        return point, inverse @ (noise + penalty) @ inverse
+
+    def _log_posteriors(self, correction: Correction, masses: Floats, rows: Ints) -> Floats:
+        cell = self.true_cell[rows]
+        density = correction.population(self.cells)[cell]
+        return np.asarray(np.log(masses[np.arange(rows.size), cell] * density))
+
+    def _value(self, point: Floats, rows: Ints, masses: Floats | None = None) -> float:
+        correction = self.correction(point)
+        if masses is None:
+            masses = correction(self.catalog, rows, self.cells)
+        marginal = np.log(correction.population(self.cells)[self.true_cell[rows]])
+        return float(np.sum(self._log_posteriors(correction, masses, rows) + marginal))
+
+    def _scores(self, point: Floats, rows: Ints) -> tuple[Any, Any, Any, Any]:
+        """The objective, its gradient, its information, and the gradient's variance."""
+        correction, cells = self.correction(point), self.cells
+        core = correction.core(self.catalog, rows, cells)
+        masses = correction.finish(core, cells)
+        here = self._log_posteriors(correction, masses, rows)
+        by_shape = np.empty((rows.size, _SHAPE))
+        for i, nudge in enumerate(np.diag(1e-3 * SHAPE_SDS)):
+            moved = replace(correction, shape=correction.shape + nudge)
+            # Only the power and the shift change the core.
+            nudged = moved(self.catalog, rows, cells) if i < 2 else moved.finish(core, cells)
+            by_shape[:, i] = (self._log_posteriors(moved, nudged, rows) - here) / nudge[i]
+
+        cell, density = self.true_cell[rows], correction.population(cells)
+        floor = correction.outliers * np.diff(cells)
+        inlier = (1 - floor[cell] / masses[np.arange(rows.size), cell])[:, None]
+        posteriors = (masses - floor) * density / (1 - correction.outliers)
+        passed = self.tents * correction.prior_response(cells)[:, None]
+        by_prior = -inlier * (passed[cell] - posteriors @ passed)
+        by_marginal = self.tents[cell] - (density * np.diff(cells)) @ self.tents
+        by_population = inlier * (self.tents[cell] - posteriors @ self.tents)
+        by_population += (1 - inlier) * by_marginal + self.unknown_prior * by_prior
+
+        conditional = np.hstack([by_shape, by_population, by_prior])
+        marginal = np.hstack([0 * by_shape, by_marginal, 0 * by_prior])
+        total = conditional + marginal
+        information = conditional.T @ conditional + marginal.T @ marginal
+        return self._value(point, rows, masses), total.sum(axis=0), information, total.T @ total

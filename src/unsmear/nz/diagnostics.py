@@ -1,0 +1,67 @@
+"""Whether the chains can be trusted."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.nz.distribution import Distribution
+
+MAX_RHAT = 1.01
+_MOST_BINS = 1000
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Over the bins and the moments: the least bulk ESS and the largest rank-normalised R-hat.
+
+    `compression_error` is the scatter of the full log likelihood less the compressed one, which
+    kept `exact_galaxies` as they are. `ripples` is the size of the errors that all PDFs share.
+    """
+
+    min_ess: float
+    max_rhat: float
+    divergences: int
+    thin: int
+    compression_error: float
+    exact_galaxies: int
+    ripples: float
+
+    def converged(self, draws: int) -> bool:
+        """`draws` counts all chains. Short runs are held to what their length can show."""
+        slack = max(2000 / draws, 1)
+        return self.min_ess > 400 / slack and self.max_rhat - 1 < (MAX_RHAT - 1) * slack
+
+
+def ess_and_rhat(
+    distribution: Distribution, segments: Sequence[int], pool: Executor
+) -> tuple[float, float]:
+    """`segments` are the lengths of runs with different targets; each is judged by itself."""
+    from arviz_stats.base import array_stats
+
+    bins = distribution.draws[..., :: -(-distribution.mean.size // _MOST_BINS)]
+    series = np.concatenate([bins, distribution.moment_draws], axis=-1).transpose(2, 0, 1)
+    # Bins that are empty, to the precision of the sums, have nothing to converge.
+    series = series[np.median(series, axis=(1, 2)) > 1e-25]
+    series = series[np.ptp(series, axis=(1, 2)) > 1e-12 * series.max(axis=(1, 2))]
+    if len(segments) > 1:
+        parts = np.split(series, np.cumsum(segments)[:-1], axis=2)
+        series = np.concatenate([_ranks(part) for part in parts], axis=2)
+    if not len(series):
+        return float(distribution.draws[..., 0].size), 1.0
+
+    def judge(block: Floats) -> tuple[float, float]:
+        # R-hat compares chains, so a lone one is cut in two.
+        half = block.shape[2] // 2
+        chains = block if block.shape[1] > 1 else block[..., : 2 * half].reshape(-1, 2, half)
+        return float(np.nanmin(array_stats.ess(block))), float(np.nanmax(array_stats.rhat(chains)))
+
+    ess, rhat = zip(*pool.map(judge, np.array_split(series, -(-len(series) // 16))), strict=True)
+    return min(ess), max(rhat)
+
+
+def _ranks(series: Floats) -> Floats:
+    flat = series.reshape(len(series), -1)
+    return np.asarray((flat.argsort().argsort() + 0.5) / flat.shape[1]).reshape(series.shape)

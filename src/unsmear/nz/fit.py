@@ -1,0 +1,136 @@
+"""The result of `infer_nz`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.base.errors import InputError
+from unsmear.base.estimate import Estimate
+from unsmear.nz.audit import Finding
+from unsmear.nz.calibration import Calibrated
+from unsmear.nz.catalog import Catalog
+from unsmear.nz.coverage import Coverage
+from unsmear.nz.diagnostics import Diagnostics
+from unsmear.nz.distribution import Distribution, Distributions
+from unsmear.nz.galaxies import FittedPopulation, Galaxies, update_galaxies
+
+_LISTED_ROWS = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class NzFit:
+    """The redshift distribution of a population, and of its groups and strata.
+
+    `stack` holds the stacked PDFs, for comparison. `findings` lists the odd rows of the catalog,
+    `blind` the redshift ranges that the interim prior hides, and `coverage` how often the PDFs
+    hold the catalog's true redshifts. `seed` repeats the run.
+    """
+
+    method: str
+    edges: Floats
+    result: Distributions
+    stack: Distributions
+    catalog: Catalog
+    findings: tuple[Finding, ...]
+    seed: int
+    notes: list[str]
+    warnings: list[str]
+    coverage: Coverage | None = None
+    diagnostics: Diagnostics | None = None
+    calibration: Calibrated | None = None
+    blind: list[tuple[float, float]] = field(default_factory=list)
+    populations: list[FittedPopulation] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return (
+            f"<NzFit of {self.result.whole.galaxies:,} galaxies: mean redshift "
+            f"{self.mean_z.value:.4f} ± {self.mean_z.sd:.4f}, width {self.width.value:.4f}>"
+        )
+
+    @property
+    def draws(self) -> Floats:
+        """(chain, draw, bin): the fraction of galaxies in each bin."""
+        return self.result.whole.draws
+
+    @property
+    def mean_z(self) -> Estimate:
+        return self.result.whole.mean_z
+
+    @property
+    def width(self) -> Estimate:
+        """The standard deviation of n(z)."""
+        return self.result.whole.width
+
+    @property
+    def groups(self) -> dict[str, Distribution]:
+        return self.result.groups
+
+    @property
+    def strata(self) -> dict[str, Distribution]:
+        return self.result.strata
+
+    @property
+    def errors(self) -> str:
+        """What the error bars include."""
+        if self.method == "stack":
+            return "counting only"
+        return "statistical and calibration" if self.calibration else "statistical only"
+
+    def group_covariance(self) -> Floats:
+        """The covariance of the groups' mean redshifts and then their widths, in their order."""
+        moments = np.array([group.moment_draws.reshape(-1, 2) for group in self.groups.values()])
+        if not moments.size:
+            return np.zeros((0, 0))
+        return np.cov(np.concatenate([moments[..., 0], moments[..., 1]]))
+
+    def galaxies(self) -> Galaxies:
+        """Each galaxy's PDF and point estimates, updated by the population."""
+        return Galaxies.concatenate(list(self.galaxy_chunks()))
+
+    def galaxy_chunks(self) -> Iterator[Galaxies]:
+        """The same, a few thousand galaxies at a time."""
+        if not self.populations:
+            raise InputError("A stack infers no population, so it cannot update the galaxies.")
+        return update_galaxies(self.catalog, self.populations, self.edges)
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return {
+            "method": self.method,
+            "errors": self.errors,
+            "edges": self.edges.tolist(),
+            **self.result.whole.summary(),
+            "groups": {name: group.summary() for name, group in self.groups.items()},
+            "group_covariance": self.group_covariance().tolist(),
+            "strata": {name: stratum.summary() for name, stratum in self.strata.items()},
+            "stack": _values(self.stack.whole)
+            | {"groups": {name: _values(group) for name, group in self.stack.groups.items()}},
+            "diagnostics": asdict(self.diagnostics) if self.diagnostics else None,
+            "calibration": self.calibration.summary() if self.calibration else None,
+            "coverage": self.coverage.summary() if self.coverage else None,
+            "blind": [list(ends) for ends in self.blind],
+            "audit": [
+                {
+                    "fault": str(finding.fault.name).lower(),
+                    "left_out": finding.left_out,
+                    "count": finding.rows.size,
+                    "rows": finding.rows[:_LISTED_ROWS].tolist(),
+                }
+                for finding in self.findings
+            ],
+            "seed": self.seed,
+            "notes": self.notes,
+            "warnings": self.warnings,
+        }
+
+
+def _values(stack: Distribution) -> dict[str, Any]:
+    return {
+        "mean": stack.mean.tolist(),
+        "mean_z": stack.mean_z.value,
+        "width": stack.width.value,
+        "outside": stack.outside.value,
+    }

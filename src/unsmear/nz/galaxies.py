@@ -1,0 +1,89 @@
+"""Each galaxy's PDF, updated by the population that it belongs to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unsmear.base.arrays import Floats, Ints
+from unsmear.nz.audit import chunks
+from unsmear.nz.basis import Basis, midpoints, quantiles, subdivided
+from unsmear.nz.catalog import Catalog
+from unsmear.nz.responses import CellLikelihoods, stated_likelihoods
+
+ESTIMATES = ("mean", "sd", "mode", "median", "low", "high")
+
+
+@dataclass(frozen=True)
+class Galaxies:
+    """Galaxies in input order; rows that the audit left out are NaN.
+
+    `ids` are the catalog's, or row numbers. `low` to `high` is the central 68% interval. `pdfs`
+    (galaxy, bin) is the probability in each output bin, short of 1 by the share outside the edges.
+    """
+
+    ids: NDArray[Any]
+    mean: Floats
+    sd: Floats
+    mode: Floats
+    median: Floats
+    low: Floats
+    high: Floats
+    pdfs: Floats
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+@dataclass(frozen=True)
+class FittedPopulation:
+    """The `rows` of one stratum, their posterior mean fractions, and how their PDFs were read."""
+
+    rows: Ints
+    basis: Basis
+    rho: Floats
+    likelihoods: CellLikelihoods
+
+    def update(self, catalog: Catalog, rows: Ints, edges: Floats) -> tuple[Floats, Floats]:
+        """The `ESTIMATES` (row, 6) and the PDFs (row, bin)."""
+        own = self.basis.cells
+        cells = np.union1d(subdivided(own, np.ptp(own) / 500), edges.clip(own[0], own[-1]))
+        cells = cells[np.diff(cells, prepend=-np.inf) > 1e-9]
+        z, widths = midpoints(cells), np.diff(cells)
+        density = (self.basis.heights @ self.rho)[np.searchsorted(own, z) - 1]
+        masses = self.likelihoods(catalog, rows, cells) * density
+        masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+
+        mean = masses @ z
+        sd = np.sqrt(np.maximum(masses @ z**2 - mean**2, 0))
+        mode = z[(masses / widths).argmax(axis=1)]
+        levels = [quantiles(masses, cells, level) for level in (0.5, 0.158655, 0.841345)]
+        estimates = np.column_stack([mean, sd, mode, *levels])
+        if self.likelihoods is stated_likelihoods:
+            # No population moves a PDF that is narrower than a cell, so it keeps its own values.
+            _, low, high = catalog.form.inspect(rows)
+            centre, sd = (low + high) / 2, (high - low) / 6
+            kept = np.column_stack([centre, sd, centre, centre, centre - sd, centre + sd])
+            narrow = sd < np.interp(centre, z, widths) / 2
+            estimates[narrow] = kept[narrow]
+        below = np.pad(np.cumsum(masses, axis=1), ((0, 0), (1, 0)))
+        return estimates, np.diff(below[:, np.searchsorted(z, edges)])
+
+
+def update_galaxies(
+    catalog: Catalog, populations: Sequence[FittedPopulation], edges: Floats
+) -> Iterator[Galaxies]:
+    """The whole catalog, a chunk at a time."""
+    for chunk in chunks(np.arange(len(catalog))):
+        estimates = np.full((chunk.size, len(ESTIMATES)), np.nan)
+        pdfs = np.full((chunk.size, edges.size - 1), np.nan)
+        for population in populations:
+            first, last = np.searchsorted(population.rows, [chunk[0], chunk[-1] + 1])
+            if (rows := population.rows[first:last]).size:
+                places = rows - chunk[0]
+                estimates[places], pdfs[places] = population.update(catalog, rows, edges)
+        ids = chunk if catalog.ids is None else catalog.ids[chunk]
+        yield Galaxies(ids, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))

@@ -1,0 +1,156 @@
+"""The hierarchical fit of a sample: each stratum's population, combined and checked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unsmear.base.progress import progress_bar
+from unsmear.nz import checks
+from unsmear.nz.calibration import Calibrated
+from unsmear.nz.chains import Sampling
+from unsmear.nz.correction import Correction
+from unsmear.nz.diagnostics import Diagnostics, ess_and_rhat
+from unsmear.nz.distribution import Distributions
+from unsmear.nz.extras import Extras
+from unsmear.nz.fit import NzFit
+from unsmear.nz.galaxies import FittedPopulation
+from unsmear.nz.population import Population, segment_lengths
+from unsmear.nz.posterior import Posterior
+from unsmear.nz.priors import Dirichlet, Smooth
+from unsmear.nz.sample import Sample
+
+# Each rerun of chains that have not converged keeps one draw in this many.
+_THINNING = (1, 3, 9)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """`posteriors` has, for each stratum, one posterior per correction."""
+
+    result: Distributions
+    diagnostics: Diagnostics
+    posteriors: list[list[Posterior]]
+
+
+def fit_hierarchy(
+    stacked: NzFit,
+    sample: Sample,
+    prior: Smooth | Dirichlet,
+    extras: Extras,
+    calibrated: Calibrated | None,
+    sampling: Sampling,
+    rng: np.random.Generator,
+) -> NzFit:
+    """The fit that replaces `stacked`, which holds what was learnt without a model."""
+    best, corrections = (calibrated.best, calibrated.draws) if calibrated else (None, [])
+    labels, total = sample.strata.index[sample.rows], sampling.draws * len(sampling.streams)
+    with progress_bar("Fitting n(z)") as advance:
+        populations = []
+        for slot in np.flatnonzero(sample.strata.counts(sample.rows)):
+            advance(0.0)
+            rows = sample.rows[labels == slot]
+            populations.append(Population.at_mode(sample, rows, prior, extras, best))
+        for thin in _THINNING:
+            run = _run(populations, replace(sampling, thin=thin), corrections, rng, advance)
+            if run.diagnostics.converged(total):
+                break
+
+    blind = checks.blind_ranges(sample)
+    warnings = [
+        *stacked.warnings,
+        *_data_warnings(extras, calibrated, blind),
+        *checks.edge_warnings(sample, run.result),
+        *checks.selection_warnings(sample, run.result),
+        *checks.sampler_warnings(run.diagnostics, total),
+    ]
+    fitted = []
+    for population, posteriors in zip(populations, run.posteriors, strict=True):
+        warnings += checks.predictive_warnings(population, posteriors[0])
+        rho = np.mean([posterior.expansion.centre for posterior in posteriors], axis=0)
+        responses = population.problem.responses
+        fitted.append(FittedPopulation(responses.rows, responses.basis, rho, responses.likelihoods))
+    return replace(
+        stacked,
+        method="hierarchical",
+        result=run.result,
+        diagnostics=run.diagnostics,
+        calibration=calibrated,
+        blind=blind,
+        populations=fitted,
+        notes=[*stacked.notes, *_notes(run, stacked, calibrated)],
+        warnings=list(dict.fromkeys(warnings)),
+    )
+
+
+def _run(
+    populations: Sequence[Population],
+    sampling: Sampling,
+    corrections: Sequence[Correction],
+    rng: np.random.Generator,
+    advance: Callable[[float], None],
+) -> _Run:
+    sample = populations[0].sample
+    shape = len(sampling.streams), sampling.draws, sample.edges.size + 3
+    by_group = np.zeros((sample.groups.slots, *shape))
+    by_stratum = np.zeros((sample.strata.slots, *shape))
+    posteriors = []
+    for i, population in enumerate(populations):
+
+        def advance_part(fraction: float, done: int = i) -> None:
+            advance((done + fraction) / len(populations))
+
+        tallies, runs = population.draw(sampling, corrections, rng, advance_part)
+        rows = population.problem.responses.rows
+        # A stratum's share of the population is known only to its counting error.
+        tallies *= rng.standard_gamma(rows.size, (*shape[:2], 1))
+        by_group += tallies
+        by_stratum[sample.strata.index[rows[0]]] = tallies.sum(axis=0)
+        posteriors.append(runs)
+
+    result = sample.distributions(by_group, by_stratum)
+    lengths = segment_lengths(sampling.draws, len(corrections))
+    diagnostics = Diagnostics(
+        *ess_and_rhat(result.whole, lengths, sample.pool),
+        divergences=max(sum(run.divergences for run in runs) for runs in posteriors),
+        thin=sampling.thin,
+        compression_error=max(run.compression_error for runs in posteriors for run in runs),
+        exact_galaxies=sum(max(run.exact_galaxies for run in runs) for runs in posteriors),
+        ripples=max(population.mode.ripples.amplitude for population in populations),
+    )
+    return _Run(result, diagnostics, posteriors)
+
+
+def _data_warnings(
+    extras: Extras, calibrated: Calibrated | None, blind: list[tuple[float, float]]
+) -> Iterator[str]:
+    if extras.unknown:
+        yield f"Left out {extras.unknown:,} reference redshifts that are NaN or a sentinel."
+    if calibrated and calibrated.left_out:
+        yield (
+            f"Left out {calibrated.left_out:,} calibration galaxies that have a bad PDF or no "
+            "known redshift."
+        )
+    if blind:
+        ranges = " and ".join(f"{low:.3g} to {high:.3g}" for low, high in blind)
+        yield (
+            f"The interim prior leaves the data blind from z = {ranges}: galaxies there would "
+            "have been placed elsewhere, so n(z) says nothing about them."
+        )
+
+
+def _notes(run: _Run, stacked: NzFit, calibrated: Calibrated | None) -> Iterator[str]:
+    if calibrated:
+        yield (
+            "The calibration assumes that, at a given true redshift, its galaxies are a fair draw "
+            "from the sample: not chosen by magnitude, colour or photo-z."
+        )
+    else:
+        yield "Errors are statistical only: they take the PDFs at their word."
+    if run.diagnostics.ripples > 0.002:
+        yield (
+            f"The PDFs share ripples of about {run.diagnostics.ripples:.1%} that no population "
+            "explains, as trained photo-z codes leave. Fine structure in n(z) was discounted."
+        )
+    if checks.stack_agrees(run.result, stacked.stack):
+        yield "Stacking is already right for this sample's mean and width: the fit agrees with it."
