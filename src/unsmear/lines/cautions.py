@@ -1,6 +1,7 @@
 """Reasons to doubt a line fit, each with its remedy."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,12 +50,12 @@ def about_sampling(
         yield f"Not converged: independent runs disagree on the figures of line {numbers}. {remedy}"
     worst = max(count.log_evidence_error or 0.0 for count in counts)
     if worst > precision:
-        yield f"Not converged: an ln evidence has an error of {worst:.2g}, not {precision}. {remedy}"
+        yield f"Not converged: an ln evidence is good to {worst:.2g}, not {precision}. {remedy}"
 
 
 def about_count(counts: list[Count], count: int, cap: int) -> Iterator[str]:
     if counts[-1].count == cap > 0 and (count == cap or counts[-1].probability > 0.5):
-        yield f"The count is at its cap of {cap}: there may be more. Raise max_lines or count_prior."
+        yield f"The count is at its cap of {cap}: there may be more. Raise max_lines."
 
 
 def about_bounds(lines: list[Line], sightings: Sightings, model: LineModel) -> Iterator[str]:
@@ -79,7 +80,7 @@ def about_bounds(lines: list[Line], sightings: Sightings, model: LineModel) -> I
                     )
     if measure == "strength" or isinstance(size, float):
         return
-    for k, (one, other) in enumerate(zip(lines, lines[1:], strict=False), start=1):
+    for k, (one, other) in enumerate(pairwise(lines), start=1):
         if other.position.value - one.position.value < _COINCIDENT * one.fwhm.value:
             total = abs(np.median(area_under(sightings, [one, other])))
             total *= 1.0 if measure == "area" else one.height.value / one.area.value

@@ -58,7 +58,7 @@ class Ladder:
         return np.array(self.runs[0].rungs["beta"])
 
     def set_betas(self, betas: Floats) -> None:
-        """Replace the rungs. Each new one copies the chain and the tuning of the nearest old one."""
+        """Replace the rungs. Each new one copies the chain and tuning of the nearest old one."""
         distance = np.log((betas[:, None] + 1e-300) / (self.betas + 1e-300))
         nearest = np.abs(distance).argmin(axis=1)
         self.runs = [_on_rungs(run, nearest) for run in self.runs]

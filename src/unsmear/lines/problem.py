@@ -37,13 +37,14 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
     setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
     setup["points_per_fwhm"] = scales.fwhm / np.median(step)
+    setup["lowest"] = scales.lowest
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
     _set_part_priors(setup, model, scales, step, len(spans))
 
     rows = np.empty((7, x.size))
     rows[at.X], rows[at.Y], rows[at.SPACING] = x, points.y, step
     rows[at.VARIANCE], rows[at.PRECISION] = sigma**2, sigma**-2
-    rows[at.BACKGROUND] = scales.background - np.median(scales.background)
+    rows[at.BACKGROUND] = scales.background
     rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / np.median(step))
     setup["likelihood"] = _LIKELIHOODS[model.noise]
     if model.noise == "poisson":

@@ -7,8 +7,9 @@ import numpy as np
 from unsmear.base.arrays import Floats
 
 _NOISE_BLOCK = 150  # points
-_FWHM_PER_BOX = 0.85
+_FWHM_PER_BOX = 0.75
 _PLAIN_PEAK = 6.0  # sigma
+_SPIKE_FADES = 0.7  # from a box of one point to one of three; 0.58 without noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Scales:
     """Rough figures that place the default priors.
 
     Attributes:
+        lowest: The lowest y.
         y_range: The distance from the lowest y to the highest.
         fwhm: The width of the plainest peaks.
         noise: The typical noise that a line competes with, per point.
@@ -23,6 +25,7 @@ class Scales:
         background: The running level of y at each point.
     """
 
+    lowest: float
     y_range: float
     fwhm: float
     noise: float
@@ -37,6 +40,7 @@ def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
     points = _typical_peak_points(y, local_noise, sign)
     block = max(min(8 * points, y.size / 6), 10)
     return Scales(
+        lowest=float(y.min()),
         y_range=y_range,
         fwhm=points * float(np.median(spacing(x))),
         noise=float(np.median(local_noise)),
@@ -96,21 +100,14 @@ def _local_noise(y: Floats, sigma: Floats) -> Floats:
 
 
 def _typical_peak_points(y: Floats, noise: Floats, sign: float) -> float:
-    boxes = np.unique(np.geomspace(1, max(y.size / 3.5, 1), 24).astype(int) // 2 * 2 + 1)
-    best, best_box, plain = np.zeros(y.size), np.ones(y.size), np.zeros(y.size, dtype=bool)
-    for box in boxes:
-        response = peakiness(y, box) / noise
-        response = sign * response if sign else np.abs(response)
-        fits = response[response != 0]
-        clutter = max(np.median(np.abs(fits)) / 0.674 if fits.size else 0.0, 1.0)
-        # A narrow line stays plain when the baseline's curvature outgrows it at a larger box.
-        better = (response > best) & (~plain | (box <= 1.6 * best_box + 2))
-        best[better], best_box[better] = response[better], box
-        plain[better] = response[better] > _PLAIN_PEAK * clutter
-    tops = (best >= np.roll(best, 1)) & (best >= np.roll(best, -1)) & (best_box > 1)
-    peaks = tops & plain if (tops & plain).any() else tops & (best > _PLAIN_PEAK)
-    if not peaks.any():
-        return max(y.size / 30, 2.0)
-    order = np.argsort(best_box[peaks])
-    weights = np.cumsum(best[peaks][order] ** 2)
-    return _FWHM_PER_BOX * float(best_box[peaks][order][np.searchsorted(weights, weights[-1] / 2)])
+    """The FWHM in points at the finest scale at which some peak stands out best."""
+    boxes = np.unique(np.geomspace(1, max(y.size / 3.5, 1), 30).astype(int) // 2 * 2 + 1)
+    responses = (peakiness(y, box) / noise for box in boxes)
+    best = np.array([np.max(sign * each if sign else np.abs(each)) for each in responses])
+    if boxes.size > 1 and best[1] < _SPIKE_FADES * best[0]:
+        best[best <= 1.2 * best[0] / np.sqrt(boxes)] = 0  # a spike says nothing of the lines
+    for box, height in zip(boxes, best, strict=True):
+        nearby = (boxes <= 1.6 * box + 2) & (box <= 1.6 * boxes + 2)
+        if height > _PLAIN_PEAK and height >= best[nearby].max():
+            return max(_FWHM_PER_BOX * float(box), 2.0)
+    return max(y.size / 30, 2.0)

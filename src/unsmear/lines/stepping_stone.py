@@ -15,7 +15,7 @@ _TUNING_SWEEPS = (30, 40, 80, 120)
 class SteppingStone:
     """ln evidence, as a sum of the ratios between neighbouring rungs.
 
-    Each ratio is taken from both sides, to the temperature halfway, which keeps its variance finite.
+    Each ratio is taken from both sides to the temperature halfway, so its variance is finite.
     """
 
     def __init__(self, ladder: Ladder, count: int) -> None:

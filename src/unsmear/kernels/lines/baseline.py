@@ -121,7 +121,7 @@ def _approximate(problem: Problem, chain: Chain) -> float:
 
 @routine
 def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
-    """Redraw all coefficients, and at times BEND with them, so that neither holds the other back."""
+    """Redraw all coefficients, and at times BEND with them, so that neither holds up the other."""
     state, rung, size = chain.state, chain.rung, chain.coefficients.size
     flux, y = chain.curves[at.FLUX], problem.points[at.Y]
     weights, weighted = chain.trial[at.SCORE], chain.trial[at.COST]

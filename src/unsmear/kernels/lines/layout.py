@@ -62,6 +62,7 @@ SETUP = np.dtype(
         ("cells_per_x", "f8"),
         ("likelihood", "i8"),
         ("log_normalisation", "f8"),
+        ("lowest", "f8"),  # the y from which noise grows
         ("points_per_fwhm", "f8"),
         ("level_low", "f8"),
         ("level_high", "f8"),

@@ -8,8 +8,6 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.elementary import log, total
 from unsmear.kernels.lines.layout import Problem
 
-_LEAST_GROWTH = 0.003  # the variance where the signal is lowest, over its typical value
-
 
 @routine
 def _predictors(shared: Floats) -> tuple[float, float, float]:
@@ -34,20 +32,22 @@ def _flexible_terms(problem: Problem, shared: Floats) -> tuple[float, float, flo
 
 
 @routine
-def _variance(
-    terms: tuple[float, float, float], stated: float, background: float, flux: float
-) -> float:
+def _variance(terms: tuple[float, float, float], stated: float, rise: float, flux: float) -> float:
+    """`rise` is the signal above the lowest y."""
     scale, growth, floor = terms
-    return stated * scale * max(1.0 + growth * (background + flux), _LEAST_GROWTH) + floor * flux**2
+    return stated * scale * (1.0 + growth * max(rise, 0.0)) + floor * flux**2
 
 
 @routine
 def fill_weights(problem: Problem, shared: Floats, flux: Floats, weights: Floats) -> None:
-    """1 / variance of the white Gaussian noise that best stands in for the likelihood."""
+    """1 / variance of the white Gaussian noise that best stands in for the likelihood.
+
+    It goes by the data's running level, not the baseline, so that it can guide baseline moves.
+    """
     stated, background = problem.points[at.VARIANCE], problem.points[at.BACKGROUND]
     if problem.setup.likelihood == at.POISSON:
         for i in range(flux.size):
-            weights[i] = 1.0 / max(stated[i] + flux[i], 0.1 * stated[i])
+            weights[i] = 1.0 / (stated[i] + max(flux[i], -0.9 * stated[i]))
     elif problem.setup.likelihood == at.WHITE:
         precision, scale = problem.points[at.PRECISION], shared[at.NOISE] ** -2
         for i in range(flux.size):
@@ -55,7 +55,9 @@ def fill_weights(problem: Problem, shared: Floats, flux: Floats, weights: Floats
     else:
         terms, gain = _flexible_terms(problem, shared), _slow_gain(shared)
         for i in range(flux.size):
-            weights[i] = 1.0 / (gain * _variance(terms, stated[i], background[i], flux[i]))
+            signal = flux[i] if problem.setup.sign <= 0.0 else max(flux[i], 0.0)
+            rise = background[i] + signal - problem.setup.lowest
+            weights[i] = 1.0 / (gain * _variance(terms, stated[i], rise, flux[i]))
 
 
 @routine
@@ -100,10 +102,10 @@ def fill_costs(
             cost[i] = rate - y[i] * log(rate) if rate > 0.0 else math.inf
     else:
         stated = problem.points[at.VARIANCE][start:high]
-        background = problem.points[at.BACKGROUND][start:high]
+        lowest = problem.setup.lowest
         score, terms = out[at.SCORE][start:high], _flexible_terms(problem, shared)
         for i in range(y.size):
-            variance = _variance(terms, stated[i], background[i], flux[i])
+            variance = _variance(terms, stated[i], baseline[i] + flux[i] - lowest, flux[i])
             score[i] = (y[i] - baseline[i] - flux[i]) / math.sqrt(variance)
             cost[i] = 0.5 * log(variance)
         _add_squared_innovations(shared, score, cost)

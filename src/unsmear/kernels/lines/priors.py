@@ -11,10 +11,11 @@ from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Problem, Record, Records
 from unsmear.kernels.lines.profiles import point_under
 
-# A wing, in units of its line's FWHM and size. It is never much narrower than its line, and is
-# comparable in size only when it nearly coincides: so it cannot stand in for half of a blend.
-WING_OFFSET, WING_FURTHEST = 0.7, 8.0
-WING_NARROWEST, WING_WIDEST = 0.8, 5.0
+# A wing, in units of its line's FWHM and size. It is never much narrower than its line or than its
+# offset, so it makes no peak of its own; and it is comparable in size only when it nearly
+# coincides, so it cannot stand in for half of a blend.
+WING_OFFSET, WING_FURTHEST = 0.7, 6.0
+WING_NARROWEST, WING_WIDTH_RANGE = 0.8, 7.0
 WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.45, 0.25, 0.25, 50.0
 
 
@@ -116,8 +117,9 @@ def has_own_width(setup: Record, part: Record) -> bool:
 @routine
 def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, float, bool]:
     if part.kind == at.WING:
-        fwhm = parts[part.parent].fwhm
-        return WING_NARROWEST * fwhm, WING_WIDEST * fwhm, True
+        line = parts[part.parent]
+        narrowest = WING_NARROWEST * max(line.fwhm, abs(part.position - line.position))
+        return narrowest, WING_WIDTH_RANGE * narrowest, True
     if part.kind == at.DIP:
         return setup.dip_fwhm_low, setup.dip_fwhm_high, True
     return setup.fwhm_low, setup.fwhm_high, setup.fwhm_is_log
