@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.files import reading
-from unsmear.formats.names import means, simplify, split_unit
+from unsmear.formats.names import bare, means, simplify, split_unit
 from unsmear.formats.text.cells import is_number
 
 ColumnName = str | int
 ALL_ROWS = slice(None)
+_MOST_STACKED = 9
 
 
 class Column(Protocol):
@@ -43,6 +44,7 @@ class Table:
     header: dict[str, Any] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)  # The columns that the format designates.
     notes: list[str] = field(default_factory=list)
+    number: int | None = None  # Where the format numbers its blocks itself, as FITS does.
 
     def find(self, wanted: ColumnName) -> str | None:
         """The column of that name, in any letter case, or at that position from 0."""
@@ -91,58 +93,84 @@ class Table:
         return values.astype(values.dtype.newbyteorder("="), copy=False)
 
     def numbers(self, wanted: ColumnName, rows: slice = ALL_ROWS) -> Floats:
-        """A column as floats, with NaN for missing values."""
+        """A column as floats, with NaN for missing values. Vectors keep single precision."""
         values = self.values(wanted, rows)
+        if values.dtype == np.float32 and values.ndim > 1:
+            return values
         try:
-            return values.astype(
-                np.float64, casting="same_kind" if values.dtype.kind == "c" else "unsafe"
-            )
-        except (TypeError, ValueError) as error:
-            raise InputError(f"In {self.source}, {wanted!r} does not hold real numbers.") from error
+            if values.dtype.kind == "c":
+                raise ValueError("it is complex")
+            return values.astype(np.float64, copy=False)
+        except ValueError as error:
+            raise InputError(
+                f"In {self.source}, {wanted!r} must hold real numbers: {error}."
+            ) from None
 
     def matrix(self, wanted: Sequence[ColumnName], rows: slice = ALL_ROWS) -> Floats:
         """Several columns side by side."""
         return np.column_stack([self.numbers(name, rows) for name in wanted])
 
     def unstacked(self) -> "Table":
-        """A lone two-dimensional array as unnamed columns, each along its longer side."""
-        if len(self.columns) != 1 or len(self.shape(name := next(iter(self.columns)))) != 2:
+        """A lone array of a few long rows or columns, as that many unnamed columns."""
+        name, *others = self.columns
+        if others or len(shape := self.shape(name)) != 2 or min(shape) > _MOST_STACKED:
             return self
         array = self.values(name)
-        columns = array.T if array.shape[0] >= array.shape[1] else array
-        return Table(self.source, {f"col{i}": c for i, c in enumerate(columns)}, self.name)
+        return self.with_columns(array.T if shape[0] >= shape[1] else array)
+
+    def with_columns(self, arrays: Iterable[NDArray[Any]], labels: Iterable[str] = ()) -> "Table":
+        arrays = list(arrays)
+        columns = dict(zip(distinct(labels or [""] * len(arrays)), arrays, strict=True))
+        return Table(self.source, dict(columns), self.name, notes=self.notes)
 
 
 def choose_block(
     tables: Sequence[Table], block: ColumnName | None, *tests: Callable[[Table], object]
 ) -> Table:
     """The block asked for, or else the only one to pass the first of `tests` that any passes."""
-    if block is not None:
-        found = [
-            t for t in tables if isinstance(block, str) and simplify(t.name) == simplify(block)
-        ]
-        found = found or [t for i, t in enumerate(tables) if str(i) == str(block)]
+    blocks = {i if table.number is None else table.number: table for i, table in enumerate(tables)}
+    if block is None:
+        passing = ([i for i, table in blocks.items() if test(table)] for test in tests)
+        found = next(filter(None, passing), list(blocks)) if len(blocks) > 1 else list(blocks)
     else:
-        passing = ([table for table in tables if test(table)] for test in tests)
-        found = next(filter(None, passing), list(tables))
-    if len(found) == 1:
-        if len(tables) > 1:
-            found[0].notes.insert(0, f"Read block {_blocks(tables, found)} of {len(tables)}.")
-        return found[0]
-    problem = "holds several blocks" if found else f"has no block {block!r}"
-    raise InputError(
-        f"{tables[0].source} {problem}. Choose with --block: {_blocks(tables, found or tables)}."
-    )
+        wanted = simplify(block) if isinstance(block, str) else None
+        found = [i for i, table in blocks.items() if wanted and simplify(table.name) == wanted]
+        found = found or [i for i in blocks if str(i) == str(block)]
+        # VAMAS names such as "C 1s/8" end in a serial number.
+        found = found or [i for i, t in blocks.items() if wanted and bare(t.name) == wanted]
+
+    labels = [f"{i} ({blocks[i].name})".removesuffix(" ()") for i in found or blocks]
+    if len(found) != 1:
+        problem = "holds several blocks" if found else f"has no block {block!r}"
+        shown = ", ".join(labels[:40]) + ", ..." * (len(labels) > 40)
+        raise InputError(f"{tables[0].source} {problem}. Choose with --block: {shown}.")
+    if len(blocks) > 1:
+        blocks[found[0]].notes.insert(0, f"Read block {labels[0]}, one of {len(blocks)}.")
+    return blocks[found[0]]
 
 
 def only(candidates: Sequence[str], table: Table, option: str) -> str:
     """The one candidate for an option that the user left out."""
-    if len(candidates) == 1:
-        return candidates[0]
-    raise InputError(
+    if len(candidates) != 1:
+        raise undecided(candidates, table, option)
+    return candidates[0]
+
+
+def undecided(candidates: Sequence[str], table: Table, option: str) -> InputError:
+    return InputError(
         f"Cannot tell which column of {table.source} is {option}. Choose with "
         f"--{option.replace('_', '-')} from {listing(candidates or table.columns)}."
     )
+
+
+def padded(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
+    """Rows of the given lengths as one array, with NaN after the shorter ones."""
+    longest = lengths.max(initial=0)
+    if (lengths == longest).all():
+        return values.reshape(lengths.size, longest)
+    rows = np.full((lengths.size, longest), np.nan)
+    rows[np.arange(longest) < lengths[:, None]] = values
+    return rows
 
 
 def is_column_name(option: object) -> TypeGuard[str]:
@@ -169,16 +197,8 @@ def distinct(labels: Iterable[str]) -> list[str]:
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     str.casefold,
     lambda name: simplify(name) if name[:1].isalpha() else name,
-    lambda name: simplify(split_unit(name)[0]) if name[:1].isalpha() else name,
+    lambda name: bare(name) if name[:1].isalpha() else name,
 )
-
-
-def _blocks(tables: Sequence[Table], shown: Sequence[Table]) -> str:
-    chosen = {id(table) for table in shown}
-    labels = [
-        f"{i} ({t.name})".removesuffix(" ()") for i, t in enumerate(tables) if id(t) in chosen
-    ]
-    return ", ".join(labels[:40]) + ", ..." * (len(labels) > 40)
 
 
 def as_text(value: object) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import Column, Table, as_text
+from unsmear.formats.columns import Column, Table, as_text, padded
 from unsmear.formats.files import optional_library
 
 
@@ -154,13 +154,3 @@ class _ParquetColumn:
             return np.asarray(column.to_numpy(zero_copy_only=False))
         lengths = np.asarray(column.value_lengths().fill_null(0))
         return padded(column.flatten().to_numpy(zero_copy_only=False), lengths)
-
-
-def padded(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
-    """Rows of the given lengths as one array, with NaN after the shorter ones."""
-    longest = lengths.max(initial=0)
-    if (lengths == longest).all():
-        return values.reshape(lengths.size, longest)
-    rows = np.full((lengths.size, longest), np.nan)
-    rows[np.arange(longest) < lengths[:, None]] = values
-    return rows

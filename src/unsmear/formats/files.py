@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -23,6 +24,7 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "workbook",
     **{bytes([0x80, protocol]): "pickle" for protocol in range(2, 6)},
 }
+_CONTROL = re.compile("[\0-\b\x0e-\x1a]")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 
 
@@ -54,12 +56,18 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
             preemptive_behaviour=False,
         )
     text = str(found.best()).rstrip("\0\x1a")
-    if "\0" in text:
+    if len(_CONTROL.findall(start := text[:10_000])) > 4 + len(start) / 50:
         raise InputError(
             f"{path} is a binary file in a format that unsmear does not read. Export it as text, "
             "xlsx, FITS, HDF5, Parquet or JCAMP-DX."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+
+
+def count_lines(path: Path) -> int:
+    """Without holding the file in memory."""
+    with reading(path), _open(path) as file:
+        return sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
 
 
 @contextmanager

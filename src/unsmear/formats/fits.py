@@ -1,7 +1,9 @@
-"""Tables from FITS files: one for each table HDU, and one that gathers the images."""
+"""Tables from FITS files: one for each HDU that holds data. An image is a table of one column."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,68 +11,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import Table, distinct
-from unsmear.formats.containers import padded
+from unsmear.formats.columns import Table, padded
 from unsmear.formats.files import optional_library
 
-IMAGES = "images"
+
+class Image(Table):
+    """An image HDU. Its column has the HDU's name, or is "data" in an unnamed primary HDU."""
 
 
 def fits_tables(path: Path) -> list[Table]:
     fits = optional_library("astropy.io.fits", "FITS files")
-    with warnings.catch_warnings(record=True) as complaints, path.open("rb") as file:
-        # Observatories bend the standard in harmless ways, and astropy remarks on each.
-        warnings.simplefilter("always")
+    # Observatories bend the standard in harmless ways, and astropy remarks on each.
+    with warnings.catch_warnings(record=True, action="always") as remarks, path.open("rb") as file:
         hdus = fits.open(file, lazy_load_hdus=False)
-        hdus.verify("silentfix+ignore")
-        if any("truncated" in str(c.message) for c in complaints) and _lacks_data(hdus[-1], path):
+        # Some programs leave the final padding off, which astropy also calls truncated.
+        is_cut = hdus[-1].fileinfo()["datLoc"] + hdus[-1].size > path.stat().st_size
+        if is_cut and any("truncated" in str(remark.message) for remark in remarks):
             raise InputError(f"{path} is cut short: its header promises more data than it holds.")
-        filled = [hdu for hdu in hdus if hdu.data is not None and hdu.data.size]
-        primary = _keywords(hdus[0])
-
-    images = [hdu for hdu in filled if hdu.is_image]
-    names = distinct(hdu.name for hdu in images)
-    tables = []
-    if images:
-        columns = {name: hdu.data for name, hdu in zip(names, images, strict=True)}
-        units = {
-            name: str(hdu.header.get("BUNIT", "")) for name, hdu in zip(names, images, strict=True)
-        }
-        own = {name: _keywords(hdu) for name, hdu in zip(names, images, strict=True)}
-        tables.append(Table(str(path), columns, IMAGES, units, primary | {IMAGES: own}))
-    for hdu in filled:
-        if not hdu.is_image:
-            tables.append(
-                Table(
-                    str(path),
-                    {column.name: _TableColumn(hdu.data, column) for column in hdu.columns},
-                    hdu.name,
-                    {column.name: column.unit or "" for column in hdu.columns},
-                    primary | _keywords(hdu),
-                )
-            )
-    return tables
+        primary = _keywords(hdus[0], fits)
+        return [
+            _table(str(path), hdu, number, primary, _keywords(hdu, fits))
+            for number, hdu in enumerate(hdus)
+            if hdu.data is not None and hdu.data.size
+        ]
 
 
-def _lacks_data(hdu: Any, path: Path) -> bool:
-    """Whether more is missing than the padding that some programs leave off."""
-    return bool(hdu.fileinfo()["datLoc"] + hdu.size > path.stat().st_size)
+def _table(
+    source: str, hdu: Any, number: int, primary: dict[str, Any], own: dict[str, Any]
+) -> Table:
+    header = primary | own
+    if hdu.is_image:
+        name = "data" if hdu.name == "PRIMARY" else hdu.name or f"HDU{number}"
+        units = {name: str(header.get("BUNIT", ""))}
+        return Image(source, {name: hdu.data}, hdu.name, units, header, number=number)
+    return Table(
+        source,
+        {column.name: _TableColumn(hdu.data, column) for column in hdu.columns},
+        hdu.name,
+        {column.name: column.unit or "" for column in hdu.columns},
+        header,
+        number=number,
+    )
 
 
-def _keywords(hdu: Any) -> dict[str, Any]:
-    from astropy.io.fits import VerifyError
-
+def _keywords(hdu: Any, fits: Any) -> dict[str, Any]:
     keywords = {}
     for card in hdu.header.cards:
-        try:
-            if isinstance(card.value, str | int | float) and card.keyword not in (
-                "",
-                "COMMENT",
-                "HISTORY",
+        with suppress(fits.VerifyError):
+            if card.keyword not in ("", "COMMENT", "HISTORY") and isinstance(
+                card.value, str | int | float
             ):
                 keywords[card.keyword] = card.value
-        except VerifyError:
-            continue
     return keywords
 
 
@@ -81,14 +72,19 @@ class _TableColumn:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.records), *self[:1].shape[1:])
+        return (len(self.records), *self._first.shape[1:])
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self[:1].dtype
+        return self._first.dtype
+
+    @cached_property
+    def _first(self) -> NDArray[Any]:
+        return self[:1]
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
-        values = np.asarray(self.records[self.column.name][rows])
+        # Sliced first, so that astropy scales and decodes only these rows.
+        values = np.asarray(self.records[rows][self.column.name])
         if values.dtype == object:  # Arrays of variable length.
             return padded(np.concatenate(values), np.array([len(row) for row in values]))
         if values.dtype.kind in "iu" and (nulls := values == self.column.null).any():

@@ -13,6 +13,7 @@ from unsmear.formats.table import read_tables
 from unsmear.nz.density import Density
 
 _LEAST_REDSHIFT = -0.1  # Below this, a value stands for "unknown": -1, -9, -99.
+_GREATEST_REDSHIFT = 30
 
 
 def read_redshifts(path: FileName, column: ColumnName | None = None) -> Floats:
@@ -69,36 +70,45 @@ def _redshift_column(table: Table) -> str:
 
 def _density(table: Table, column: str | None) -> Density | None:
     """None where the table is a sample of galaxies, even one sorted by redshift."""
-    names = table.numeric()
     ends = table.named_like("z_low")[:1] + table.named_like("z_high")[:1]
-    axis = (
-        ends
-        if len(ends) == 2
-        else (table.named_like("grid") or [n for n in names[:1] if n == "col0"])[:1]
-    )
+    axis = ends if len(ends) == 2 else table.named_like("grid")[:1] or [next(iter(table.columns))]
     others = [
-        n for n in names if n not in axis and not any(means(r, n) for r in ("grid", "index", "id"))
+        name
+        for name in table.numeric()
+        if name not in axis
+        and table.shape(name) == table.shape(axis[0])
+        and not any(means(role, name) for role in ("grid", "index", "id"))
     ]
     named = [name for name in others if means("density", name)]
     candidates = [column] if column else named or others
-    if not axis or not candidates or column in axis:
+    if (
+        not set(axis) <= set(table.numeric())
+        or not candidates
+        or column in axis
+        or means("id", axis[0])
+    ):
         return None
-    z = table.matrix(axis)
-    steps = np.diff(z[:, 0])
-    if z.shape[0] < 3 or not (steps > 0).all():
-        return None
-    # The steps of a grid change gently; those of a sorted sample are random.
-    if not (named or np.median(np.abs(np.diff(steps)) / steps[1:]) < 0.2):
+    z = np.column_stack([table.numbers(name).ravel() for name in axis])
+    if not _is_grid(z[:, 0], may_be_coarse=bool(named)):
         return None
     if len(candidates) > 1:
         raise InputError(
-            f"Cannot tell which column of {table.source} is the density. "
-            f"Name one of {listing(candidates)}."
+            f"Name the density among the columns of {table.source}: {listing(candidates)}."
         )
-    values = table.numbers(candidates[0])
+    values = table.numbers(candidates[0]).ravel()
     if len(axis) == 1:
         return Density(z[:, 0], values)
     if means("share", candidates[0]):
         values = values / (z[:, 1] - z[:, 0])
     # Straight lines between the bins' centres, and level out to both ends.
     return Density(np.r_[z[0, 0], z.mean(axis=1), z[-1, 1]], np.r_[values[0], values, values[-1]])
+
+
+def _is_grid(z: Floats, may_be_coarse: bool) -> bool:
+    """The steps of a fine grid change gently; those of a sorted sample are random."""
+    steps = np.diff(z)
+    if z.size < 3 or not (steps > 0).all() or z[-1] > _GREATEST_REDSHIFT:
+        return False
+    return (may_be_coarse and z.size < 30) or bool(
+        np.median(np.abs(np.diff(steps)) / steps[1:]) < 0.2
+    )

@@ -7,7 +7,7 @@ from unsmear.formats.columns import ColumnName, Table, choose_block
 from unsmear.formats.containers import hdf5_tables, numpy_tables, parquet_tables
 from unsmear.formats.files import FileName, file_kind, read_text, reading
 from unsmear.formats.fits import fits_tables
-from unsmear.formats.text.tables import text_tables
+from unsmear.formats.text.tables import split_lines, text_tables
 from unsmear.formats.workbook import workbook_tables
 
 _BINARY = {
@@ -36,7 +36,7 @@ def read_tables(path: FileName, decimal: str | None = None) -> list[Table]:
     kind = file_kind(path)
     with reading(path):
         if kind == "text":
-            tables = text_tables(read_text(path).split("\n"), str(path), decimal)
+            tables = text_tables(split_lines(read_text(path)), str(path), decimal)
         elif kind == "workbook":
             tables = workbook_tables(path, decimal)
         else:

@@ -28,20 +28,17 @@ def read_eazy(path: Path, pdfs: Meaning | None) -> Stored:
     z = _grid(path.with_suffix(".tempfilt"), nodes)
     likelihood = np.exp(-0.5 * (chi2 - chi2.min(axis=1, keepdims=True)))
     if pdfs == "likelihood" or not priors.size:
-        catalog = Catalog.from_grid(
-            likelihood, z, pdfs="likelihood", notes=["PDFs: EAZY's likelihoods."]
-        )
+        catalog, words = Catalog.from_grid(likelihood, z, pdfs="likelihood"), "likelihoods"
     else:
         classes = np.where((classes >= 0) & (classes < len(priors)), classes, -1)
-        catalog = Catalog.from_grid(
-            likelihood * np.where(classes[:, None] < 0, 1.0, priors[classes]),
-            z,
-            pdfs="posterior",
-            interim_prior=Density(z, priors, classes),
-            notes=["PDFs: EAZY's posteriors, with its prior for each magnitude."],
-        )
+        posterior = likelihood * np.where(classes[:, None] < 0, 1.0, priors[classes])
+        prior = Density(z, priors, classes)
+        catalog = Catalog.from_grid(posterior, z, pdfs="posterior", interim_prior=prior)
+        words = "posteriors, with its prior for each magnitude"
     summary = path.with_suffix(".zout")
-    return Stored(catalog, read_tables(summary) if summary.exists() else [])
+    return Stored(
+        catalog, read_tables(summary) if summary.exists() else [], [f"PDFs: EAZY's {words}."]
+    )
 
 
 def _grid(path: Path, nodes: int) -> Floats:

@@ -57,8 +57,8 @@ def read_ensemble(tables: list[Table], block: ColumnName | None) -> Stored:
     catalog = decode(
         encoding, lambda name: (meta if name in meta.columns else data).numbers(name), meta.source
     )
-    catalog.notes = (*meta.notes, f"PDFs: a qp ensemble in the encoding {encoding!r}.")
-    return Stored(catalog, [t for key, t in parts.items() if key == (meta.name, "ancil")])
+    notes = [*meta.notes, f"PDFs: a qp ensemble in the encoding {encoding!r}."]
+    return Stored(catalog, [t for key, t in parts.items() if key == (meta.name, "ancil")], notes)
 
 
 def _place(table: Table) -> tuple[str, str]:

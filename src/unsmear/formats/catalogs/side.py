@@ -1,6 +1,7 @@
 """Columns that go with the PDFs, from the same files or joined from another."""
 
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -9,87 +10,92 @@ from numpy.typing import NDArray
 from unsmear.base.arrays import Ints
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.stored import Stored
-from unsmear.formats.columns import Table, listing, only
+from unsmear.formats.columns import Table, choose_block, listing, only
+from unsmear.formats.names import simplify
 
 
-def own_column(parts: Sequence[Stored], wanted: str, *, numeric: bool) -> NDArray[Any] | None:
-    """A column from every file of the catalog, or None if none has it."""
-    holders = [next((t for t in part.beside if t.find(wanted)), None) for part in parts]
-    if not any(holders):
-        return None
-    pieces = []
-    for number, (part, table) in enumerate(zip(parts, holders, strict=True), 1):
-        if table is None:
-            raise InputError(
-                f"File {number} of the catalog has no column {wanted!r}, as others do."
-            )
-        pieces.append(_per_galaxy(table, wanted, len(part.catalog), numeric))
-    return np.concatenate(pieces)
+class SideColumns:
+    """Finds a column by name, in the catalog's files or in a table joined to it."""
 
+    def __init__(self, parts: Sequence[Stored], ids: Any) -> None:
+        self.parts, self.size = parts, sum(len(part.catalog) for part in parts)
+        self.notes: list[str] = []
+        self.second: Table | None = None
+        self.rows: Ints | None = None  # Each galaxy's row in `second`, where they are joined on ID.
+        self.id_name = (
+            ids if isinstance(ids, str) else _shared_id_column(parts) if ids is None else None
+        )
+        self.ids = ids if self.id_name is None else self._own(self.id_name, numeric=False)
 
-def own_id_column(parts: Sequence[Stored]) -> str | None:
-    """The name of the IDs, where every file has the same plain candidate."""
-    found = {
-        tuple(
-            name
-            for table in part.beside
-            for name in _id_columns(table)
-            if table.shape(name)[0] == len(part.catalog)
-        )[:1]
-        for part in parts
-    }
-    return next(iter(found.pop()), None) if len(found) == 1 else None
-
-
-class Join:
-    """A second table, lined up with the catalog: on ID where both have one, else row by row."""
-
-    def __init__(
-        self,
-        table: Table,
-        size: int,
-        ids: NDArray[Any] | None,
-        key: str | None,
-        id_name: str | None,
-    ) -> None:
-        self.table, self.size = table, size
-        self.rows: Ints | None = None
-        if key is not None and ids is None:
+    def join(self, tables: Sequence[Table], key: str | None, wanted: Sequence[object]) -> None:
+        """Line a second file up with the catalog: on ID where both have one, else row by row."""
+        names = [name for name in (*wanted, key, self.id_name) if isinstance(name, str)]
+        table = self.second = choose_block(tables, None, *(methodcaller("find", n) for n in names))
+        if key is not None and self.ids is None:
             raise InputError("To join on IDs, name the catalog's own with --ids.")
-        own = table.require(key) if key is not None else id_name and table.find(id_name)
-        candidates = [own] if own else _id_columns(table)
-        if ids is None or not candidates:
-            self.note = f"Joined {table.source} row by row, as the two files share no ID column."
+        key = table.require(key) if key is not None else self.id_name and table.find(self.id_name)
+        candidates = [key] if key else _id_columns(table)
+        if self.ids is None or not candidates:
+            self.notes.append(f"Joined {table.source} row by row: the files share no ID column.")
             return
         key = only(candidates, table, "join_ids")
-        self.rows = _positions(ids, table[key].ravel(), f"{key!r} of {table.source}")
+        self.rows = _positions(np.ravel(self.ids), table[key].ravel(), f"{key!r} of {table.source}")
         matched = np.count_nonzero(self.rows >= 0)
-        self.note = (
-            f"Joined {table.source} on {key!r}: it has {matched:,} of the {size:,} galaxies."
+        self.notes.append(
+            f"Joined {table.source} on {key!r}: it has {matched:,} of the {self.size:,} galaxies."
         )
 
-    def column(self, wanted: str, *, numeric: bool) -> NDArray[Any]:
+    def get(self, wanted: Any, *, numeric: bool = False) -> Any:
+        """The column of that name. Anything but a name is already the values, and is returned."""
+        if not isinstance(wanted, str):
+            return wanted
+        if self.second is not None and self.second.find(wanted):
+            return self._joined(self.second, wanted, numeric)
+        if (values := self._own(wanted, numeric)) is not None:
+            return values
+        tables = [*self.parts[0].beside, *([self.second] if self.second else [])]
+        names = dict.fromkeys(name for table in tables for name in table.columns)
+        known = f"It has {listing(names)}. " if names else ""
+        raise InputError(
+            f"The catalog has no column {wanted!r}. {known}--join adds those of another file."
+        )
+
+    def _own(self, wanted: str, numeric: bool) -> NDArray[Any] | None:
+        holders = [next((t for t in part.beside if t.find(wanted)), None) for part in self.parts]
+        if not any(holders):
+            return None
+        pieces = []
+        for number, (part, table) in enumerate(zip(self.parts, holders, strict=True), 1):
+            if table is None:
+                raise InputError(f"File {number} of the catalog lacks the column {wanted!r}.")
+            pieces.append(_per_galaxy(table, wanted, len(part.catalog), numeric))
+        return np.concatenate(pieces)
+
+    def _joined(self, table: Table, wanted: str, numeric: bool) -> NDArray[Any]:
         """Galaxies that the table lacks get NaN, or an empty label."""
         if self.rows is None:
-            return _per_galaxy(self.table, wanted, self.size, numeric)
-        values = _per_galaxy(self.table, wanted, None, numeric)[self.rows]
+            return _per_galaxy(table, wanted, self.size, numeric)
+        values = _per_galaxy(table, wanted, None, numeric)[self.rows]
         if (self.rows >= 0).all():
             return values
         return np.where(self.rows < 0, "" if values.dtype.kind == "U" else np.nan, values)
 
 
-def unknown_column(wanted: str, tables: Sequence[Table]) -> InputError:
-    names = list(dict.fromkeys(name for table in tables for name in table.columns))
-    known = f"There are {listing(names)}." if names else "The PDFs come with no columns."
-    return InputError(
-        f"The catalog has no column {wanted!r}. {known} --join adds those of another file."
-    )
+def _shared_id_column(parts: Sequence[Stored]) -> str | None:
+    """The name of the IDs, where every file has the same one."""
+    names = [
+        next(
+            (n for t in part.beside for n in _id_columns(t) if t.shape(n) in ((size,), (size, 1))),
+            None,
+        )
+        for part in parts
+        for size in [len(part.catalog)]
+    ]
+    return names[0] if all(names) and len({simplify(name or "") for name in names}) == 1 else None
 
 
 def _id_columns(table: Table) -> list[str]:
-    """Plain names first: a table with `id` and `name` is keyed by the first."""
-    if "id" in table.roles:
-        return [table.roles["id"]]
+    """A table with both `id` and `name` is keyed by the first."""
     names = table.named_like("id")
     return [name for name in names if "id" in name.lower()] or names
 
@@ -106,32 +112,36 @@ def _per_galaxy(table: Table, wanted: str, size: int | None, numeric: bool) -> N
 
 def _positions(ids: NDArray[Any], keys: NDArray[Any], where: str) -> Ints:
     """The index of each ID among `keys`, or -1."""
-    ids, keys = _comparable(ids), _comparable(keys)
-    if ids.dtype.kind != keys.dtype.kind:
-        ids, keys = ids.astype(str), keys.astype(str)
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    first, last = np.searchsorted(ordered, ids), np.searchsorted(ordered, ids, side="right")
+    if "U" in (ids.dtype.kind, keys.dtype.kind):
+        ids, keys = _as_words(ids), _as_words(keys)
+    elif "f" not in (ids.dtype.kind, keys.dtype.kind):
+        # Signed and unsigned integers would be compared as floats.
+        ids, keys = ids.astype(np.int64), keys.astype(np.int64)
+    elif max(np.nanmax(np.abs(ids)), np.nanmax(np.abs(keys))) > 2**53:
+        raise InputError(
+            f"The catalog's IDs or {where} are stored as floats, which lose their last digits."
+        )
     if np.array_equal(ids, keys):
         return np.arange(ids.size)
-    if (last - first > 1).any():
+    order = np.argsort(keys, kind="stable")
+    first, stop = (np.searchsorted(keys[order], ids, side) for side in ("left", "right"))
+    is_blank = ids == "" if ids.dtype.kind == "U" else np.isnan(ids)
+    matches = np.where(is_blank, 0, stop - first)
+    if (matches > 1).any():
         raise InputError(
-            f"The ID {ids[np.argmax(last - first)]} is repeated in {where}, so it cannot be joined."
+            f"The ID {ids[matches.argmax()]} is repeated in {where}, so it cannot be joined."
         )
-    if (last == first).all():
+    if not matches.any():
         raise InputError(
             f"None of the catalog's IDs is in {where}. Name the columns with --ids and --join-ids."
         )
-    return np.where(last > first, order[first.clip(max=keys.size - 1)], -1)
+    return np.where(matches > 0, order[first.clip(max=keys.size - 1)], -1)
 
 
-def _comparable(ids: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers as integers, however they were stored, so that 7.0 matches 7."""
+def _as_words(ids: NDArray[Any]) -> NDArray[Any]:
+    """IDs as text in which 7, 007 and 7.0 are alike."""
+    words = ids.astype(str)
     if ids.dtype.kind == "f":
-        whole = np.isfinite(ids) & (ids % 1 == 0)
-        return (
-            ids.astype(np.int64)
-            if whole.all()
-            else np.char.replace(np.char.mod("%.17g", ids), "nan", "")
-        )
-    return ids.astype(np.int64) if ids.dtype.kind in "iu" else ids
+        words = np.where(np.isnan(ids), "", np.char.mod("%.17g", ids))
+    unpadded = np.char.lstrip(words, "0")
+    return np.where(np.char.isdecimal(unpadded), unpadded, words)

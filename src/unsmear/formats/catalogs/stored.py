@@ -12,3 +12,4 @@ class Stored:
 
     catalog: Catalog
     beside: list[Table]  # Tables of the same galaxies, where groups, weights and IDs may be.
+    notes: list[str]

@@ -1,14 +1,18 @@
 """Which columns of a table are x, y and the errors."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping
+from typing import TypeGuard
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only
-from unsmear.formats.names import means, simplify, split_unit
+from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only, undecided
+from unsmear.formats.names import bare, means, split_unit
 from unsmear.lines.spectrum import MIN_POINTS, check_point_count
+
+Errors = Mapping[str, str | float]  # A column or a number, under its kind.
 
 _ERROR_KINDS = ("sigma", "ivar", "variance")
 
@@ -18,110 +22,116 @@ def is_long_enough(table: Table) -> bool:
 
 
 def is_named_spectrum(table: Table) -> bool:
-    """Whether the format or the column names mark both an x and a y."""
-    return all(role in table.roles or table.named_like(role) for role in "xy") and is_long_enough(
-        table
-    )
+    """Whether there are both an x and a y by their names."""
+    has_y = means("y", table.roles["y"]) if "y" in table.roles else table.named_like("y")
+    return bool(has_y and ("x" in table.roles or table.named_like("x")) and is_long_enough(table))
 
 
 def choose_xy(
-    table: Table, x: ColumnName | None, y: ColumnName | None, errors: Iterable[str | float]
+    table: Table, x: ColumnName | None, y: ColumnName | None, errors: Errors
 ) -> tuple[str | None, str]:
     """The names of x and y. A lone column is y, against its position."""
     x_name = table.roles.get("x") if x is None else table.require(x)
     y_name = table.roles.get("y") if y is None else table.require(y)
-    taken = {
-        x_name,
-        y_name,
-        *(table.require(e) for e in errors if is_column_name(e) and e != "none"),
-    }
-    free = [name for name in table.numeric() if name not in taken and _has_values(table, name)]
-    free = [name for name in free if not any(means(role, name) for role in (*_ERROR_KINDS, "flag"))]
+    taken = {x_name, y_name, *(table.require(e) for e in errors.values() if _is_column(e))}
+    free = [
+        name
+        for name in table.numeric()
+        if name not in taken
+        and not any(means(role, name) for role in (*_ERROR_KINDS, "flag"))
+        and (max(table.shape(name)) > 1 or not is_long_enough(table))
+    ]
     if y_name is None and (named := [name for name in free if means("y", name)]):
-        y_name = only(named if len(named) == 1 else free, table, "y")
+        y_name = only(named if len(named) == 1 else _varying(table, free), table, "y")
         free.remove(y_name)
-    if x_name is None and (free := [*free]) and (y_name or len(free) > 1):
+    if x_name is None and len(free) > (y_name is None):
         x_name = _choose_x(table, free, y_name)
         free.remove(x_name)
     if y_name is None:
-        rest = [name for name in free if not means("index", name)] or free
-        is_xye = len(rest) == 2 and rest == ["col1", "col2"] and _could_be_errors(table, *rest)
-        if is_xye and not errors:
-            table.roles["sigma"] = rest[1]
-        y_name = only(rest[:1] if is_xye else rest, table, "y")
+        y_name = _choose_y(table, free, x_name)
+
     if x_name == y_name:
         raise InputError(f"x and y are both the column {x_name!r} of {table.source}.")
-    if x_name is None and means("x", y_name) and y is None:
+    if x_name is None and y is None and means("x", y_name):
         raise InputError(f"{table.source} has no column of y values beside {y_name!r}.")
+    # One familiar word may come from a title. It is not believed against the numbers.
+    is_sure = x is not None or y is not None or (means("x", x_name or "") and means("y", y_name))
+    if x_name and not is_sure and _is_ordered(table, y_name) and not _is_ordered(table, x_name):
+        raise undecided([x_name, y_name], table, "x")
     return x_name, y_name
 
 
 def choose_errors(
-    table: Table,
-    given: Mapping[str, str | float],
-    xy: tuple[str | None, str],
-    read: Callable[[str], Floats],
+    table: Table, given: Errors, x_name: str | None, y_name: str, read: Callable[[str], Floats]
 ) -> dict[str, str | float]:
-    """The errors that were `given` or that the table names: a column or a number, by kind."""
+    """The errors that were `given`, or else those that the table names."""
     if given:
-        return {
-            kind: table.require(value) if is_column_name(value) else float(value)
-            for kind, value in given.items()
-            if value != "none"
-        }
-    y_name = xy[1]
-    signals = {simplify(split_unit(name)[0]) for name in table.numeric() if name not in xy}
-    for kind in _ERROR_KINDS:
-        if kind in table.roles and table.roles.get("y", y_name) == y_name:
-            names = [table.roles[kind]]
-        else:
-            names = [
-                name
-                for name in table.numeric()
-                if name not in xy and table.shape(name) == table.shape(y_name)
-            ]
-            names = [name for name in names if _is_error_of(kind, name, y_name)] or [
-                name
-                for name in names
-                if means(kind, name)
-                and not any(_is_error_of(kind, name, other) for other in signals)
-            ]
+        used = {kind: value for kind, value in given.items() if value != "none"}
+        return {kind: table.require(e) if _is_column(e) else float(e) for kind, e in used.items()}
+    others = [name for name in table.numeric() if name not in (x_name, y_name)]
+    others = [name for name in others if table.shape(name) == table.shape(y_name)]
+    if "sigma" in table.roles:
+        return {"sigma": table.roles["sigma"]}
+    own = {k: [n for n in others if _is_error_of(k, n, y_name)] for k in _ERROR_KINDS}
+    unclaimed = {
+        kind: [
+            n
+            for n in others
+            if means(kind, n) and not any(_is_error_of(kind, n, o) for o in others)
+        ]
+        for kind in _ERROR_KINDS
+    }
+    for kind, names in [*own.items(), *unclaimed.items()]:
         if empty := [name for name in names if not np.nan_to_num(read(name)).any()]:
-            table.notes.append(f"Did not use {listing(empty)} as errors: it is all blank or zero.")
+            note = f"Did not use {listing(empty)} as errors: it is all blank or zero."
+            table.notes += [note] * (note not in table.notes)
         if names := [name for name in names if name not in empty]:
             return {kind: only(names, table, kind)}
     return {}
 
 
+def _is_column(errors: str | float) -> TypeGuard[str]:
+    return is_column_name(errors) and errors != "none"
+
+
 def _is_error_of(kind: str, name: str, signal: str) -> bool:
-    """Whether `name` is such as `signal_err` or `d_signal`."""
-    name, signal = (simplify(split_unit(label)[0]) for label in (name, signal))
-    if signal.endswith("flux") and name.startswith(signal[:-4]) and signal != "flux":
-        return means(kind, name.removeprefix(signal[:-4]))  # One arm of a spectrograph: B_IVAR.
-    return name != signal and signal in name and means(kind, name.replace(signal, "y", 1))
+    """Whether `name` is such as `signal_err` or `d_signal`, or is the E of X, Y, E."""
+    if (bare(name), bare(signal), kind) == ("e", "y", "sigma") or _is_sibling(kind, name, signal):
+        return True
+    rest = re.sub(f"^{bare(signal)}|{bare(signal)}$", "y", bare(name), count=1)
+    return bare(signal) not in ("", bare(name)) and rest != bare(name) and means(kind, rest)
+
+
+def _is_sibling(role: str, name: str, signal: str) -> bool:
+    """Whether `name` has `role` for one signal of several, as B_IVAR for B_FLUX or x2 for y2."""
+    own, its = (re.findall(r"[^\W\d_]+|\d+", split_unit(n)[0].casefold()) for n in (name, signal))
+    marks = [word for word in its if not means("y", word)]
+    rest = "".join(word for word in own if word not in marks)
+    return 0 < len(marks) < len(its) and set(marks) <= set(own) and means(role, rest)
 
 
 def _choose_x(table: Table, free: list[str], y_name: str | None) -> str:
-    if y_name and (arm := simplify(y_name).removesuffix("flux")) != simplify(y_name):
-        free = [n for n in free if means("x", simplify(n).removeprefix(arm))] or free
-    if named := [name for name in free if means("x", name)]:
-        return only(named, table, "x")
+    siblings = [name for name in free if y_name and _is_sibling("x", name, y_name)]
+    if named := siblings or [name for name in free if means("x", name)]:
+        return only(named if len(named) == 1 else _varying(table, named), table, "x")
     ordered = [name for name in free if _is_ordered(table, name)]
-    if unnumbered := [name for name in ordered if not means("index", name)]:
-        # A smooth y may rise steadily too; x then comes first.
-        return (
-            unnumbered[0]
-            if len(free) == 2 or unnumbered[0] == "col0"
-            else only(unnumbered, table, "x")
-        )
-    if ordered:
-        return only(ordered, table, "x")
-    if y_name is None and (len(free) == 2 or free == ["col0", "col1", "col2"]):
+    ordered = [name for name in ordered if not means("index", name)] or ordered
+    # With no more to go by, x comes first: it may be unsorted, and a smooth y may be in order.
+    is_bare = len(free) == 1 + (y_name is None) or (free[0] == "col0" and len(free) == 3)
+    if is_bare and (not ordered or free[0] in ordered):
         return free[0]
-    return only(free if y_name is None or not _is_ordered(table, y_name) else [], table, "x")
+    return only(ordered, table, "x")
 
 
-def _flat(table: Table, name: str) -> Floats:
+def _choose_y(table: Table, free: list[str], x_name: str | None) -> str:
+    if [x_name, *free] == ["col0", "col1", "col2"] and _could_be_errors(table, "col2", "col1"):
+        table.roles["sigma"] = "col2"  # The usual meaning of three bare columns.
+        return "col1"
+    rest = [name for name in free if not means("index", name)] or free
+    return only(rest if len(rest) == 1 else _varying(table, rest), table, "y")
+
+
+def _finite(table: Table, name: str) -> Floats:
     """The finite values of a column that holds one spectrum's worth; none for any other."""
     shape = table.shape(name)
     if np.prod(shape) != max(shape):
@@ -131,18 +141,19 @@ def _flat(table: Table, name: str) -> Floats:
     return values[np.isfinite(values)]
 
 
-def _has_values(table: Table, name: str) -> bool:
-    return max(table.shape(name)) > 1 or table.shape(name) == table.shape(table.numeric()[0])
+def _varying(table: Table, names: list[str]) -> list[str]:
+    """Without the columns that are blank or constant, such as an exposure time."""
+    return [n for n in names if len(table.shape(n)) > 1 or np.diff(_finite(table, n)).any()]
 
 
 def _is_ordered(table: Table, name: str) -> bool:
-    steps = np.diff(_flat(table, name))
+    steps = np.diff(_finite(table, name))
     return bool(steps.any() and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95)
 
 
-def _could_be_errors(table: Table, y_name: str, name: str) -> bool:
+def _could_be_errors(table: Table, name: str, y_name: str) -> bool:
     """Whether a column is never negative and about as large as the scatter of y."""
-    errors, y = _flat(table, name), _flat(table, y_name)
+    errors, y = _finite(table, name), _finite(table, y_name)
     if min(errors.size, y.size) < MIN_POINTS or errors.min() < 0:
         return False
     scatter = 0.605 * np.median(np.abs(np.diff(y, 2)))  # For white noise, its sigma.

@@ -2,131 +2,161 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from unsmear.base.arrays import Bools, Ints
+from unsmear.formats.names import is_familiar
 from unsmear.formats.text.cells import is_missing, is_mistyped, is_number
-from unsmear.formats.text.dialect import SPACES, Dialect, is_comment
+from unsmear.formats.text.dialect import SPACES, Dialect, is_comment, split
 
-_QUOTED = re.compile(r'"[^"\n]*"')
+_SUMMARY = re.compile(
+    r"\W*(total|sum|mean|average|median|min|max|std|stdev|count)\b\W*(\d|$)", re.IGNORECASE
+)
 
 
 @dataclass
 class Block:
     rows: Ints  # Indices of its lines.
+    ragged: list[int]  # Those of them that have too few or too many cells.
     above: list[str]  # The lines since the previous block.
-    odd: list[int] = field(default_factory=list)  # Rows that may have too few or too many cells.
 
 
 def find_blocks(lines: list[str], dialect: Dialect) -> Iterator[Block]:
     """Runs of rows. A spoilt row stays in its run, so that reading it names its line."""
-    is_row = _plain_rows(lines, dialect)
-    plain = np.flatnonzero(is_row)
-    if not plain.size:
-        return
-    odd: list[int] = []
-    starts = [int(plain[0])]
-    above_first = {line.strip() for line in lines[: plain[0]]}
-    for gap in np.flatnonzero(np.diff(plain) > 1):
-        before, after = plain[gap : gap + 2].tolist()
-        between = [i for i in range(before + 1, after) if not _is_void(lines[i], dialect)]
-        if all(lines[i].strip() in above_first for i in between):
-            continue  # Blank lines, comments, or the header again where files were joined.
-        if _interrupts(lines, dialect, starts[-1], before, between, after):
-            odd += between
-        else:
-            starts.append(after)
+    return _Scan(lines, dialect).blocks()
 
-    is_row[odd] = True
-    end = 0
-    for start, next_start in pairwise([*starts, len(lines)]):
-        last = int(plain[np.searchsorted(plain, next_start) - 1])
-        leading = list(_spoilt_rows(lines, dialect, range(start - 1, end - 1, -1)))
-        trailing = list(_spoilt_rows(lines, dialect, range(last + 1, next_start)))
-        is_row[leading + trailing] = True
-        first, stop = start - len(leading), last + 1 + len(trailing)
-        inside = [i for i in odd if first <= i < stop]
-        yield Block(
-            first + np.flatnonzero(is_row[first:stop]),
-            lines[end:first],
-            leading + inside + trailing,
+
+class _Scan:
+    """One quick pass finds the plain rows; only the lines around them get a close look."""
+
+    def __init__(self, lines: list[str], dialect: Dialect) -> None:
+        self.lines, self.dialect = lines, dialect
+        self.is_plain = _plain_rows(lines, dialect)
+        self.plain = np.flatnonzero(self.is_plain)
+        self.titles = {line.strip() for line in lines[: self.plain[0] if self.plain.size else 0]}
+
+    def blocks(self) -> Iterator[Block]:
+        if not self.plain.size:
+            return
+        is_row, starts = self.is_plain.copy(), [0]
+        for after in (np.flatnonzero(np.diff(self.plain) > 1) + 1).tolist():
+            spoilt = self._bridge(starts[-1], after)
+            if spoilt is None:
+                starts.append(after)
+            is_row[spoilt or []] = True
+
+        end = 0
+        for start, following in pairwise([*starts, self.plain.size]):
+            first, stop = int(self.plain[start]), int(self.plain[following - 1]) + 1
+            limit = self.plain[following] if following < self.plain.size else len(self.lines)
+            leading = list(takewhile(self._leads, range(first - 1, end - 1, -1)))
+            trailing = list(takewhile(self._trails, range(stop, limit)))
+            is_row[leading + trailing] = True
+            first, stop = first - len(leading), stop + len(trailing)
+            rows = first + np.flatnonzero(is_row[first:stop])
+            while rows.size > 1 and _SUMMARY.match(self.lines[rows[-1]]):
+                rows = rows[:-1]
+            odd = rows[~self.is_plain[rows]].tolist()
+            ragged = [
+                i
+                for i in odd
+                if len(split(self.lines[i], self.dialect.separator)) != self.dialect.width
+            ]
+            yield Block(rows, ragged, self.lines[end:first])
+            end = stop
+
+    def _bridge(self, start: int, after: int) -> list[int] | None:
+        """The spoilt rows before plain row number `after`, or None if a new table begins there."""
+        gap = range(self.plain[after - 1] + 1, self.plain[after])
+        filled = [i for i in gap if not self.dialect.is_void(self.lines[i])]
+        if len(filled) == len(gap) and all(map(self._is_spoilt, filled)):
+            return filled
+        if self._restarts(start, after):
+            return None
+        # Joined files repeat their header exactly; a new region repeats only part of it.
+        texts = [self.lines[i].strip() for i in gap if any(map(str.isalpha, self.lines[i]))]
+        repeated = [text in self.titles for text in texts]
+        if any(repeated):
+            return [] if all(repeated) else None
+        if all(map(self._is_spoilt, filled)):
+            return filled
+        if not all(is_number(cell) or is_missing(cell) for cell in self._numeric(gap.start - 1)):
+            return None  # That was a title.
+        if len(filled) == len(gap) and all(map(self._has_some_numbers, filled)):
+            return filled
+        is_stray = len(gap) == 1 and after - start > 1 and not self._is_header(gap.start)
+        return filled if is_stray else None
+
+    def _restarts(self, start: int, after: int) -> bool:
+        """Whether the rows from `after` scan the same values again as those from `start`."""
+        old, new = (
+            [self.dialect.cells(self.lines[i])[self.dialect.key] for i in self.plain[at : at + 4]]
+            for at in (start, after)
         )
-        end = stop
+        return old == new and len(set(old)) == 4 and after - start > 4
+
+    def _leads(self, index: int) -> bool:
+        # Above a table, a line of another width is a count or a range that describes it.
+        cells = self.dialect.cells(self.lines[index])
+        if len(cells) != self.dialect.width or self.dialect.is_void(self.lines[index]):
+            return False
+        if not any(map(is_number, cells)):
+            return self._is_spoilt(index) and not any(cell.startswith("-") for cell in cells)
+        if self._is_spoilt(index):
+            return True
+        is_headed = (
+            index > 0
+            and self._is_header(index - 1)
+            and any(map(is_familiar, self.dialect.cells(self.lines[index - 1])))
+        )
+        return is_headed and not is_familiar(cells[0])
+
+    def _trails(self, index: int) -> bool:
+        if self.dialect.is_void(self.lines[index]):
+            return False
+        if not any(map(is_number, cells := self._numeric(index))):
+            return self._is_spoilt(index) and not re.search(r"---|\w \w", self.lines[index])
+        return self._is_spoilt(index) or (
+            self._has_some_numbers(index) and sum(map(is_number, cells)) > 1
+        )
+
+    def _numeric(self, index: int) -> list[str]:
+        cells = self.dialect.cells(self.lines[index])
+        return [cell for i, cell in enumerate(cells) if i in self.dialect.numeric]
+
+    def _is_spoilt(self, index: int) -> bool:
+        """Whether a line is a row but for blanks, typos or the number of its cells."""
+        cells = [cell for cell in self._numeric(index) if not is_missing(cell)]
+        if not cells:
+            return len(self.dialect.cells(self.lines[index])) == self.dialect.width
+        if self.dialect.width == 1:
+            return is_mistyped(cells[0]) and " " not in self.lines[index].strip()
+        return any(map(is_number, cells)) and all(is_number(c) or is_mistyped(c) for c in cells)
+
+    def _has_some_numbers(self, index: int) -> bool:
+        cells = self.dialect.cells(self.lines[index])
+        return len(cells) == self.dialect.width and any(map(is_number, self._numeric(index)))
+
+    def _is_header(self, index: int) -> bool:
+        cells = self.dialect.cells(self.lines[index])
+        named = [cell for cell in cells if cell]
+        return (
+            len(cells) == self.dialect.width and len(named) > 1 and not any(map(is_number, named))
+        )
 
 
 def _plain_rows(lines: list[str], dialect: Dialect) -> Bools:
-    """Lines of the table's width whose key cell is a number. This pass must be quick."""
+    """The lines that have the table's width, and a number in its key column."""
     separator = None if dialect.separator == SPACES else dialect.separator
     width, key = dialect.width, dialect.key
 
     def is_plain(line: str) -> bool:
-        if "#" in line and is_comment(line):
+        cells = split(line, dialect.separator) if '"' in line else line.split(separator)
+        if len(cells) != width or (("#" in line or key) and is_comment(line)):
             return False
-        if '"' in line:
-            cells = dialect.cells(line) if line.count('"') % 2 else _unquoted(line).split(separator)
-        else:
-            cells = line.split(separator)
-        return len(cells) == width and (
-            cells[key].replace(".", "", 1).isdecimal() or is_number(cells[key].strip())
-        )
-
-    def _unquoted(line: str) -> str:
-        return _QUOTED.sub(
-            lambda quoted: quoted[0][1:-1].replace(dialect.separator, "") or "-", line
-        )
+        return cells[key].replace(".", "", 1).isdecimal() or is_number(cells[key].strip())
 
     return np.fromiter(map(is_plain, lines), dtype=bool, count=len(lines))
-
-
-def _is_void(line: str, dialect: Dialect) -> bool:
-    return is_comment(line) or not line.strip(f'{dialect.separator} \t"')
-
-
-def _numeric_cells(line: str, dialect: Dialect) -> list[str]:
-    cells = dialect.cells(line)
-    return [cells[i] for i in dialect.numeric if i < len(cells)]
-
-
-def _interrupts(
-    lines: list[str], dialect: Dialect, start: int, before: int, between: list[int], after: int
-) -> bool:
-    """Whether the lines between two rows are damage to one table, not the titles of the next."""
-    if all(_is_spoilt_row(lines[i], dialect) for i in between):
-        return True
-    previous = _numeric_cells(lines[before], dialect)
-    if not all(is_number(cell) or is_missing(cell) for cell in previous):
-        return False
-    if dialect.cells(lines[start])[dialect.key] == dialect.cells(lines[after])[dialect.key]:
-        return False  # A new scan of the same range.
-    cells = dialect.cells(lines[between[0]])
-    is_header = len(cells) == dialect.width > 1 and all(c and not is_number(c) for c in cells)
-    return after - before == 2 and not is_header and start < before
-
-
-def _is_spoilt_row(line: str, dialect: Dialect) -> bool:
-    """Whether a line is a row but for blanks, typos or the number of its cells."""
-    cells = _numeric_cells(line, dialect)
-    if not all(is_number(cell) or is_missing(cell) or is_mistyped(cell) for cell in cells):
-        return False
-    if all(map(is_missing, cells)):
-        return (
-            len(dialect.cells(line)) == dialect.width
-            and bool(cells)
-            and not re.search("---|[a-z]{5}", line)
-        )
-    return any(map(is_number, cells))
-
-
-def _spoilt_rows(lines: list[str], dialect: Dialect, outward: range) -> Iterator[int]:
-    """The rows next to the first or last plain one."""
-    for index in outward:
-        line = lines[index]
-        if _is_void(line, dialect) or not _is_spoilt_row(line, dialect):
-            return
-        # Above a table, a line of another width is a count or a range that describes it.
-        if outward.step < 0 and len(dialect.cells(line)) != dialect.width:
-            return
-        yield index

@@ -1,9 +1,12 @@
-"""Numbers as people write them."""
+"""Numbers and labels as people write them."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
 
@@ -13,20 +16,19 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
-    r"[-+−]?(?:(?:\d{1,3}(?:[,.'’ \xa0\u202f]\d{3})+(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)"
+    r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+|\d{1,3}(?:[,.'’ ]\d{3})+(?:[.,]\d*)?)"
     r"(?:[ed][-+−]?\d+)?|nan|inf|infinity|∞)",
     re.IGNORECASE,
 )
-_PLAIN = str.maketrans({"−": "-", "∞": "inf", "d": "e", "D": "e"} | dict.fromkeys("'’ \xa0\u202f"))
-_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
-# What shows a mark to be the decimal one: it does not stand where a thousands mark could.
+_PLAIN = str.maketrans({"−": "-", "∞": "inf", "d": "e", "D": "e"} | dict.fromkeys("'’ "))
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+# A mark is surely decimal where no thousands mark could stand: before other than three digits,
+# after four digits or a lone zero, or after a group set off by another mark.
 _SURELY_DECIMAL = {
     mark: re.compile(
-        rf"\{mark}(?:(?!\d{{3}}(?![\deEdD]))\d|(?<=\d{{4}}.)|(?<=\b0.)|"
-        r"(?<=[.,'’ \xa0\u202f]\d{3}.)\d+$)",
-        re.MULTILINE,
+        rf"\{mark}(?:(?!\d{{3}}(?![\deEdD]))\d|(?<=\d{{4}}.)|(?<=\b0.)|(?<=[{other}'’ ]\d{{3}}.))"
     )
-    for mark in ".,"
+    for mark, other in (".,", ",.")
 }
 
 
@@ -39,7 +41,7 @@ class CellError(ValueError):
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(normalize("NFKC", cell)) is not None
 
 
 def is_missing(cell: str) -> bool:
@@ -64,37 +66,36 @@ def to_numbers(cells: Sequence[str], usual_mark: str) -> Floats:
     that with `usual_mark`, which is empty where the rest of the file does not tell either.
     """
     text = "\n".join(cells)
-    shown = decimal_marks(text)
-    mark = shown or usual_mark or ("" if "," in text else ".")
+    mark = decimal_marks(text) or usual_mark or ("" if "," in text else ".")
     if mark == "," and "." not in text:
-        cells = text.replace(",", ".").split("\n")
-        mark = shown = "."
-    # float() takes 1_5 for 15, and 1.234 for a fraction.
-    trust_float = "_" not in text and mark == "."
-    numbers = np.empty(len(cells))
+        cells, mark = text.replace(",", ".").split("\n"), "."
+    # float() is quick, but it takes 1_5 for 15, and 1.234 for a fraction whatever the mark.
+    is_plain = mark == "." and "_" not in text
+    numbers = []
     for index, cell in enumerate(cells):
-        if trust_float:
-            try:
-                numbers[index] = float(cell)
-                continue
-            except ValueError:
-                pass
-        numbers[index] = _to_number(index, cell.strip().strip('"'), mark)
-    return numbers
+        try:
+            numbers.append(float(cell) if is_plain else _to_number(index, cell, mark))
+        except ValueError:
+            numbers.append(_to_number(index, cell, mark))
+    return np.array(numbers)
+
+
+def to_labels(cells: Sequence[str]) -> NDArray[Any]:
+    """Text in which what looks the same is the same, however spaces and accents are coded."""
+    tidy = {cell: " ".join(normalize("NFC", cell).split()).strip('"') for cell in set(cells)}
+    return np.array([tidy[cell] for cell in cells])
 
 
 def _to_number(index: int, cell: str, mark: str) -> float:
+    cell = normalize("NFKC", cell).strip().strip('"')
     if is_missing(cell):
         return np.nan
-    if not is_number(cell):
-        raise CellError(index, "is not a number. Correct it or leave it blank")
-    if _EITHER_WAY.fullmatch(cell):
-        if len(mark) != 1:
-            raise CellError(index, "may have decimals or thousands. Say which with --decimal")
-    else:
+    if not _EITHER_WAY.fullmatch(cell):
         mark = decimal_marks(cell) or "".join(m for m in ".," if cell.count(m) == 1)
-    plain = "".join("." if c == mark else "" if c in ".," else c for c in cell)
-    try:
-        return float(plain.translate(_PLAIN))
-    except ValueError:
-        raise CellError(index, "is not a number. Correct it or leave it blank") from None
+    elif len(mark) != 1:
+        raise CellError(index, "may have decimals or thousands. Say which with --decimal")
+    whole, _, decimals = cell.rpartition(mark) if mark and mark in cell else (cell, "", "")
+    if not is_number(cell) or len(mark) > 1 or (decimals and mark in whole):
+        raise CellError(index, "is not a number. Correct it or leave it blank")
+    plain = re.sub("[.,]", "", whole) + (f".{decimals}" if decimals else "")
+    return float(plain.translate(_PLAIN))

@@ -10,9 +10,10 @@ from typing import Self
 from unsmear.formats.text.cells import decimal_marks, is_missing, is_number
 
 SPACES = " "
-SEPARATORS = ("\t", ";", "|", ",", SPACES)
+SEPARATORS = ("\t", ";", "|", ",", SPACES)  # In order of preference.
 _SAMPLE_LINES = 300
 _SAMPLE_CHARACTERS = 30_000
+# Spreadsheet errors such as #N/A and #DIV/0! are cells, not comments.
 _COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?])|[%!]\s|//|```)")
 _WORD = re.compile(r'"[^"]*"|\S+')
 # A piece of a row that was cut at the wrong separator, such as `5;2` or `1.5,`.
@@ -24,12 +25,12 @@ def is_comment(line: str) -> bool:
 
 
 def split(line: str, separator: str) -> list[str]:
-    if separator == SPACES:
+    if '"' not in line:
+        cells = line.split(None if separator == SPACES else separator)
+    elif separator == SPACES:
         cells = _WORD.findall(line)
-    elif '"' in line:
-        cells = next(csv.reader([line], delimiter=separator))
     else:
-        cells = line.split(separator)
+        cells = next(csv.reader([line], delimiter=separator))
     return [cell.strip().strip('"').strip() for cell in cells]
 
 
@@ -37,7 +38,8 @@ def split(line: str, separator: str) -> list[str]:
 class Dialect:
     separator: str
     width: int
-    numeric: tuple[int, ...]  # The columns of numbers.
+    numeric: frozenset[int]  # The columns of numbers.
+    empty: frozenset[int]
     key: int  # The column whose number marks a line as a row.
     decimal: str  # Empty where the sample does not tell.
 
@@ -45,28 +47,34 @@ class Dialect:
     def of(cls, lines: list[str], separators: Sequence[str]) -> Self | None:
         """The dialect that explains the most lines, or None where none holds numbers."""
         sample = _sample(lines)
-        if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in sample[1:]) and any(
-            re.search(r",0\d", line) for line in sample
-        ):
-            separators = (SPACES,)  # One column with decimal commas: no integer begins with 0.
-        fits = {separator: _rows(sample, separator) for separator in separators}
-        # Spaces also cut the rows of the other dialects, so they must do clearly better.
-        separator = max(fits, key=lambda s: len(fits[s]) * (0.9 if s == SPACES else 1))
-        if not (rows := fits[separator]):
+        if SPACES in separators and _is_one_column_with_commas(sample):
+            separators = [SPACES]
+        fits = {separator: _fit(sample, separator) for separator in separators}
+        separator = max(fits, key=lambda separator: fits[separator][0])
+        if not (rows := fits[separator][1]):
             return None
-        columns = list(zip(*rows, strict=True))
-        numbers = [[cell for cell in column if is_number(cell)] for column in columns]
-        numeric = [
-            i
-            for i, column in enumerate(columns)
-            if 2 * len(numbers[i]) >= sum(not is_missing(cell) for cell in column[1:])
+
+        filled = [
+            [cell for cell in column if not is_missing(cell)] for column in zip(*rows, strict=True)
         ]
-        key = max(range(len(columns)), key=lambda i: min(len(numbers[i]), 0.8 * len(rows)))
-        decimal = decimal_marks("\n".join(cell for i in numeric for cell in numbers[i]))
-        if not decimal and any("," in cell for i in numeric for cell in numbers[i]):
+        numbers = [list(filter(is_number, column)) for column in filled]
+        columns = range(len(filled))
+        key = max(columns, key=lambda i: min(len(numbers[i]), 0.8 * len(rows)))
+        numeric = {key, *(i for i in columns if 2 * len(numbers[i]) >= len(filled[i]))}
+        written = "\n".join(cell for i in numeric for cell in numbers[i])
+        decimal = decimal_marks(written)
+        if not decimal and "," in written:
             # Spreadsheets separate with semicolons exactly where the comma marks decimals.
             decimal = {";": ",", ",": "."}.get(separator, "")
-        return cls(separator, len(columns), tuple(sorted({*numeric, key})), key, decimal)
+        empty = frozenset(i for i in columns if not filled[i])
+        return cls(
+            separator,
+            len(filled),
+            frozenset(numeric),
+            empty,
+            key,
+            decimal if len(decimal) == 1 else "",
+        )
 
     def cells(self, line: str) -> list[str]:
         """A line's cells, without those that merely pad it beyond the table's width."""
@@ -76,26 +84,40 @@ class Dialect:
         filled = [cell for cell in cells if cell]
         return filled if len(cells) > self.width == len(filled) else cells
 
+    def is_void(self, line: str) -> bool:
+        return is_comment(line) or not line.strip(f'{self.separator} \t\xa0"')
+
 
 def _sample(lines: list[str]) -> list[str]:
+    """Lines from all over the text; fewer where they are long."""
     sample = lines[:: len(lines) // _SAMPLE_LINES + 1]
     sample = [line for line in sample if line.strip() and not is_comment(line)]
     step = sum(map(len, sample)) // _SAMPLE_CHARACTERS + 1
     return sample[:: min(step, len(sample) // 20 + 1)]
 
 
-def _rows(sample: list[str], separator: str) -> list[list[str]]:
-    """The lines that `separator` cuts cleanly into the width that holds the most numbers."""
-    rows, numbers = [], Counter[int]()
+def _is_one_column_with_commas(sample: list[str]) -> bool:
+    """Lines such as 0,53 could be two integers, but no integer is written like the 05 of 1,05."""
+    rows = [line.strip() for line in sample if re.search(r"\d\s*$", line)]
+    return all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows) and any(
+        re.search(r",0\d", row) for row in rows
+    )
+
+
+def _fit(sample: list[str], separator: str) -> tuple[float, list[list[str]]]:
+    """How well `separator` cuts the lines, and those of the width that holds the most numbers."""
+    rows, clean, numbers = [], Counter[int](), Counter[int]()
     for line in sample:
-        if separator == SPACES or separator in line:
-            cells = split(line, separator)
-            others = [
-                cell for cell in cells if not is_number(cell) or (separator == "," and " " in cell)
-            ]
-            if len(others) < len(cells) and not any(map(_MISCUT.fullmatch, others)):
-                rows.append(cells)
-                # Capped, so that one long list among the titles does not outweigh the rows.
-                numbers[len(cells)] += min(len(cells) - len(others), 3) ** 2
+        if separator != SPACES and separator not in line:
+            continue
+        cells = split(line, separator)
+        others = [c for c in cells if not is_number(c) or (separator == "," and " " in c)]
+        if len(others) < len(cells):
+            rows.append(cells)
+            clean[len(cells)] += 1 if any(map(_MISCUT.fullmatch, others)) else 2
+            # Capped, so that one long list among the titles does not outweigh the rows.
+            numbers[len(cells)] += min(len(cells) - len(others), 3) ** 2
     width = max(numbers, key=numbers.__getitem__, default=0)
-    return [cells for cells in rows if len(cells) == width]
+    # Spaces also cut the rows of the other dialects, so they must do clearly better.
+    merit = clean[width] * (0.9 if separator == SPACES else 1)
+    return merit, [cells for cells in rows if len(cells) == width]

@@ -1,5 +1,6 @@
 """Tables from lines of text. Cells are converted only when their column is asked for."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,49 +11,73 @@ from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ALL_ROWS, ColumnName, Table, distinct
+from unsmear.formats.columns import ALL_ROWS, ColumnName, Table, distinct, padded
 from unsmear.formats.files import reading
 from unsmear.formats.text.blocks import Block, find_blocks
-from unsmear.formats.text.cells import CellError, is_missing, is_number, to_numbers
+from unsmear.formats.text.cells import CellError, is_missing, is_number, to_labels, to_numbers
 from unsmear.formats.text.dialect import SEPARATORS, SPACES, Dialect
 from unsmear.formats.text.header import read_header
+
+_LEAST_ROWS = 5  # Fewer, beside a longer table, are among its titles or footers.
+_REMARK = re.compile(
+    r"#(?<=\d[ \t]#)(?![A-Z/0]+[!?]|N/A|NV\b|\d)[^\"\n]*$|#(?<=\d  #) .*", re.MULTILINE
+)
+_OPENING_QUOTE = re.compile(r'(?:^|[,;\t| ])"[^"]*$')
+_VECTOR = re.compile(r"[(\[{][-+.\deEnaN\s,]+[)\]}]")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines without the remarks that follow numbers, and with quoted line breaks closed up."""
+    lines = (_REMARK.sub("", text) if "#" in text else text).split("\n")
+    unclosed = [i for i, line in enumerate(lines) if line.count('"') % 2] if '"' in text else []
+    while len(unclosed) > 1:
+        last, first = unclosed.pop(), unclosed[-1]
+        if (
+            last - first < 200
+            and _OPENING_QUOTE.search(lines[first].replace('""', ""))
+            and not _OPENING_QUOTE.search(lines[last])
+        ):
+            # Blank lines keep the later ones at their numbers.
+            lines[first : last + 1] = [" ".join(lines[first : last + 1]), *[""] * (last - first)]
+            unclosed.pop()
+    return lines
 
 
 def text_tables(
     lines: list[str], source: str, decimal: str | None, separators: Sequence[str] = SEPARATORS
 ) -> list[Table]:
-    """Every table in `lines`, but for scraps of a few rows among the titles of a longer one."""
-    dialect = Dialect.of(lines, separators)
-    blocks = [] if dialect is None else list(find_blocks(lines, dialect))
-    if dialect is None or not blocks:
+    """Every table in `lines`."""
+    if (dialect := Dialect.of(lines, separators)) is None:
         return []
-    least = min(5, max(block.rows.size for block in blocks))
+    blocks = list(find_blocks(lines, dialect))
+    least = min(_LEAST_ROWS, max((block.rows.size for block in blocks), default=0))
+    labels = units = [""] * dialect.width
     tables: list[Table] = []
-    for block in blocks:
-        if block.rows.size < least:
-            continue
+    for block in (block for block in blocks if block.rows.size >= least):
+        header = read_header(block.above, dialect)
+        if not tables or any(header[0]):  # A later scan may go by the names of the first.
+            labels, units = header
         rows = _Rows(
             source,
-            _regular(lines, block, dialect, source),
+            _even_rows(lines, block, dialect, source),
             block.rows + 1,
             dialect,
             decimal or dialect.decimal,
         )
-        labels, units = read_header(block.above, dialect)
-        names = distinct(labels)
-        span = f"lines {rows.numbers[0]:,} to {rows.numbers[-1]:,}"
+        kept = [i for i, label in enumerate(labels) if label or i not in dialect.empty]
+        positions = dict(zip(distinct(labels[i] for i in kept), kept, strict=True))
         table = _TextTable(
             source,
-            {name: _TextColumn(rows, i, name) for i, name in enumerate(names)},
-            name=span,
-            units=dict(zip(names, units, strict=True)),
+            {name: _TextColumn(rows, i, name) for name, i in positions.items()},
+            name=f"lines {rows.numbers[0]:,} to {rows.numbers[-1]:,}",
+            units={name: units[i] for name, i in positions.items()},
             header={"COMMENTS": "\n".join(block.above)},
             rows=rows,
+            positions=positions,
         )
-        if sum(bool(line.strip()) for line in block.above) > any(labels) or any(
-            line.strip() for line in lines[block.rows[-1] + 1 :]
-        ):
-            table.notes.append(f"The table is on {span}.")
+        around = [*block.above, *lines[block.rows[-1] + 1 :][:100]]
+        if sum(not dialect.is_void(line) for line in around) > any(labels):
+            table.notes.append(f"The table is on {table.name}.")
         tables.append(table)
     return tables
 
@@ -68,14 +93,8 @@ class _Rows:
     def load(self, columns: list[int], rows: slice, dtype: type) -> NDArray[Any]:
         lines = self.lines[rows]
         separator = None if self.dialect.separator == SPACES else self.dialect.separator
-        values = np.loadtxt(
-            lines,
-            dtype,
-            comments=None,
-            delimiter=separator,
-            usecols=columns,
-            quotechar='"',
-            ndmin=2,
+        values: NDArray[Any] = np.loadtxt(
+            lines, dtype, None, separator, usecols=columns, ndmin=2, quotechar='"'
         )
         if len(values) != len(lines):
             unclosed = next(i for i, line in enumerate(lines) if line.count('"') % 2)
@@ -93,67 +112,95 @@ class _TextColumn:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.rows.lines),)
+        return (len(self.rows.lines), *(self[:1].shape[1:] if self._holds_vectors else ()))
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.float64 if self.position in self.rows.dialect.numeric else np.str_)
+        is_numeric = self.position in self.rows.dialect.numeric or self._holds_vectors
+        return np.dtype(np.float64 if is_numeric else np.str_)
+
+    @property
+    def _holds_vectors(self) -> bool:
+        """Whether cells are lists of numbers, as pandas and astropy write them."""
+        dialect = self.rows.dialect
+        return self.position not in dialect.numeric and bool(
+            _VECTOR.fullmatch(dialect.cells(self.rows.lines[0])[self.position])
+        )
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         """Integers where all are, so that long IDs keep every digit; else floats, else text."""
         with suppress(ValueError):
             return self.rows.load([self.position], rows, np.int64)[:, 0]
-        cells = [cell.strip() for cell in self.rows.load([self.position], rows, object).flat]
-        if self.dtype.kind == "f" and not any(len(c) > 15 and c.isdecimal() for c in cells):
+        cells = self.rows.load([self.position], rows, object)[:, 0].tolist()
+        if self._holds_vectors:
+            return self.parse(cells, rows)
+        if self.dtype.kind == "f":
             with suppress(CellError):
-                return to_numbers(cells, self.rows.decimal)
-        return np.array(cells)
+                numbers = to_numbers(cells, self.rows.decimal)
+                if not (np.abs(numbers) > 2**53).any():
+                    return (
+                        numbers.astype(np.int64) if (numbers.round() == numbers).all() else numbers
+                    )
+        return to_labels(cells)
 
     def parse(self, cells: list[str], rows: slice) -> Floats:
+        lengths = np.ones(len(cells), dtype=np.int64)
+        if self._holds_vectors:
+            vectors = [cell.strip("([{}]) ").replace(",", " ").split() for cell in cells]
+            cells, lengths = (
+                [cell for v in vectors for cell in v],
+                np.array(list(map(len, vectors))),
+            )
         try:
-            return to_numbers(cells, self.rows.decimal)
+            numbers = to_numbers(cells, self.rows.decimal)
         except CellError as error:
+            line = self.rows.numbers[rows].repeat(lengths)[error.index]
             raise InputError(
-                f"{self.rows.source}, line {self.rows.numbers[rows][error.index]}: "
-                f"{cells[error.index].strip()!r} in column {self.name!r} {error}."
+                f"{self.rows.source}, line {line}: {cells[error.index].strip()!r} in column "
+                f"{self.name!r} {error}."
             ) from None
+        return padded(numbers, lengths) if self._holds_vectors else numbers
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _TextTable(Table):
-    rows: _Rows = field(kw_only=True)
+    rows: _Rows
+    positions: dict[str, int] = field(default_factory=dict)
 
     def numbers(self, wanted: ColumnName, rows: slice = ALL_ROWS) -> Floats:
-        return self.matrix([wanted], rows)[:, 0]
+        values = self.matrix([wanted], rows)
+        return values if len(self.shape(self.require(wanted))) > 1 else values[:, 0]
 
     def matrix(self, wanted: Sequence[ColumnName], rows: slice = ALL_ROWS) -> Floats:
-        order = {name: position for position, name in enumerate(self.columns)}
-        names = [self.require(name) for name in wanted]
-        positions = [order[name] for name in names]
+        """All columns in one pass, which NumPy makes alone where every cell is a plain number."""
+        columns = [_TextColumn(self.rows, self.positions[n], n) for n in map(self.require, wanted)]
+        positions = [column.position for column in columns]
         with reading(self.source):
             if self.rows.decimal != ",":
                 with suppress(ValueError):
                     return self.rows.load(positions, rows, np.float64)
             cells = self.rows.load(positions, rows, object).T.tolist()
-        columns = (_TextColumn(self.rows, order[name], name) for name in names)
         return np.column_stack([c.parse(own, rows) for c, own in zip(columns, cells, strict=True)])
 
 
-def _regular(lines: list[str], block: Block, dialect: Dialect, source: str) -> list[str]:
+def _even_rows(lines: list[str], block: Block, dialect: Dialect, source: str) -> list[str]:
     """The block's rows, each with one cell for every column."""
     rows = [lines[index] for index in block.rows.tolist()]
-    for index in block.odd:
+    for index in block.ragged:
         cells = dialect.cells(lines[index])
         extra, lacking = cells[dialect.width :], dialect.width - len(cells)
         # Spreadsheets drop blank cells from the end of a row; between spaces, any may be the blank.
         is_cut = lacking > 0 and (dialect.separator == SPACES or index == len(lines) - 1)
         is_prose = lacking and not any(is_number(cell) or is_missing(cell) for cell in cells)
-        if is_cut or is_prose or (extra and is_number(extra[0])):
+        # A remark may follow a row only where no cell of text could have been split in two.
+        is_overlong = extra and (is_number(extra[0]) or len(dialect.numeric) < dialect.width)
+        if is_cut or is_prose or is_overlong:
             raise InputError(
                 f"{source}, line {index + 1}: {lines[index].strip()[:60]!r} is not a row of "
                 f"{dialect.width} values like the others. Correct it, or begin it with #."
             )
-        cells = [*cells[: dialect.width], *[""] * lacking]
-        quoted = (f'''"{cell.replace('"', "")}"''' for cell in cells)
+        quoted = (
+            f'''"{cell.replace('"', "")}"''' for cell in [*cells[: dialect.width], *[""] * lacking]
+        )
         rows[np.searchsorted(block.rows, index)] = dialect.separator.join(quoted)
     return rows
