@@ -1,12 +1,15 @@
 """The functions whose weighted sum is n(z)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, Ints
+from unsmear.kernels.nz.masses import project
+from unsmear.nz.forms import first_and_last
 
 _CELLS_PER_KNOT = 3
 
@@ -43,6 +46,21 @@ class Basis:
     def centres(self) -> Floats:
         return np.asarray(self.moments(self.cells[[0, -1]])[1])
 
+    def responses(self, masses: Floats) -> Floats:
+        """(row, function): the integral of each function times a likelihood given by cell."""
+        out = np.empty((len(masses), self.size))
+        project(masses, *self._bands, out)
+        return out
+
+    @cached_property
+    def _bands(self) -> tuple[Ints, Floats]:
+        first, last = first_and_last(self.heights.T > 0)
+        width = int((last - first).max()) + 1
+        starts = np.minimum(first, len(self.heights) - width)
+        return starts, self.heights[
+            starts[:, None] + np.arange(width), np.arange(self.size)[:, None]
+        ]
+
     def masses(self, edges: Floats) -> Floats:
         """(function, bin): each function's integral over each bin."""
         clipped = np.clip(edges, self.cells[:-1, None], self.cells[1:, None])
@@ -71,11 +89,11 @@ def tent_values(z: Floats, knots: Floats) -> Floats:
     return np.asarray(np.maximum(1 - np.abs(index[:, None] - np.arange(knots.size)), 0))
 
 
-def quantiles(masses: Floats, edges: Floats, level: float) -> Floats:
-    """Per row of `masses`, the redshift below which the share `level` of it lies."""
+def quantiles(masses: Floats, edges: Floats, levels: Sequence[float]) -> Floats:
+    """(level, row): the redshift below which that share of each row of `masses` lies."""
     cumulative, each = np.cumsum(masses, axis=1), np.arange(len(masses))
-    wanted = level * cumulative[:, -1]
-    cell = (cumulative >= wanted[:, None]).argmax(axis=1)
+    wanted = np.outer(levels, cumulative[:, -1])
+    cell = (cumulative >= wanted[..., None]).argmax(axis=-1)
     beyond = (cumulative[each, cell] - wanted) / np.maximum(masses[each, cell], 1e-300)
     return np.asarray(edges[cell + 1] - beyond * np.diff(edges)[cell])
 

@@ -38,6 +38,10 @@ class Trace(NamedTuple):
         return self.points[:, :, nuts.OUTPUT]
 
     @property
+    def steps(self) -> float:
+        return float(self.stats[:, :, nuts.STEPS].mean())
+
+    @property
     def divergences(self) -> int:
         return int(self.stats[:, :, nuts.DIVERGED].sum())
 
@@ -55,11 +59,9 @@ class Chains:
     step: float = 0.3
 
     @classmethod
-    def near(
-        cls, target: Target, centre: Floats, scales: Floats, sampling: Sampling, pool: Executor
-    ) -> Self:
+    def started(cls, target: Target, scales: Floats, sampling: Sampling, pool: Executor) -> Self:
         streams = sampling.streams
-        starts = [centre + 0.3 * scales * rng.standard_normal(centre.size) for rng in streams]
+        starts = [0.3 * scales * rng.standard_normal(scales.size) for rng in streams]
         # Thinning is called for by a hard target, which also needs shorter steps.
         acceptance = 0.8 if sampling.thin == 1 else 0.93
         return cls(target, np.array(starts), streams, pool, scales, acceptance)

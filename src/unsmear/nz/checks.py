@@ -1,6 +1,7 @@
 """Checks of the model against the catalog. Each yields warnings that name their remedy."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from unsmear.nz.labels import weights_of
 from unsmear.nz.mode import curvature
 from unsmear.nz.population import Population
 from unsmear.nz.posterior import MAX_COMPRESSION_ERROR, Posterior
+from unsmear.nz.preview import Preview
 from unsmear.nz.responses import relative_prior
 from unsmear.nz.sample import Sample
 
@@ -75,7 +77,7 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
     their own errors allow.
     """
     preview, basis = population.preview, population.problem.responses.basis
-    rho, likelihood = posterior.expansion.centre, posterior.compressed
+    rho, likelihood = posterior.expansion.centre, posterior.compressed.likelihood
     galaxies, width = likelihood.weights.sum(), float(np.median(preview.widths))
     blur = np.exp(-0.5 * ((basis.centres[:, None] - basis.centres) / (0.7 * width + 1e-9)) ** 2)
     blur /= basis.heights.max(axis=0)[:, None]
@@ -85,19 +87,30 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
     noise = np.sqrt(max(change @ information @ change, 1.0))
     if shortfall < max(6 * noise, 0.004 * galaxies):
         return
-    failure = "No population could have produced these PDFs"
-    if np.ptp(np.quantile(preview.medians, [0.05, 0.95])) < 12 * width:
-        yield (
-            f"{failure}: their centres scatter less than their errors allow. The catalog looks "
-            "like one tomographic bin, cut on the photo-z, and then this n(z) is too narrow: fit "
-            "the parent sample, with the bins as groups. Otherwise the errors are overstated, "
-            "which a calibration corrects."
-        )
-    else:
-        yield (
-            f"{failure}: they are broader, or their prior is other, than stated. Check pdfs and "
-            "the interim prior, or give a calibration."
-        )
+    yield (
+        "No population could have produced these PDFs: their centres scatter less than their "
+        "errors allow. Either the errors are overstated or the prior is other than stated, which "
+        "a calibration corrects, or the catalog is one tomographic bin, and its parent sample "
+        "should be fitted with the bins as groups."
+    )
+
+
+def cut_warnings(preview: Preview) -> Iterator[str]:
+    """For any population, photo-z estimates thin out over a PDF's width. A cut ends at once."""
+    for estimates, side in product((preview.medians, preview.modes, preview.means), (1, -1)):
+        order = np.argsort(side * estimates)
+        extreme = order[order.size // 500 : max(order.size // 30, 12)]
+        edge, width = estimates[extreme[0]], np.quantile(preview.widths[extreme], 0.25)
+        resolved = width > 2 * np.interp(edge, midpoints(preview.cells), np.diff(preview.cells))
+        # At the end of a grid or of a prior, the PDFs stop too.
+        room = min(edge - preview.cells[0], preview.cells[-1] - edge) > 2.5 * width
+        if order.size >= 200 and resolved and room and np.ptp(estimates[extreme]) < 0.25 * width:
+            yield (
+                f"The catalog looks like one pre-cut tomographic bin: its photo-z stop abruptly "
+                f"at {edge:.2f}. Fitted alone, a bin comes out too narrow. Fit the parent sample, "
+                "with the bins as groups."
+            )
+            return
 
 
 def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
@@ -125,12 +138,12 @@ def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
         if name in result.groups and size > result.groups[name].mean_z.sd:
             yield (
                 f"Group {name} disagrees with the shared population: it is no cut on the photo-z, "
-                f"and its mean may be biased by about {size:.2g}. {remedy}"
+                f"so its mean may be biased by {size:.1g} or more. {remedy}"
             )
     if (size := bias(weights_of(sample.catalog, rows))) > result.whole.mean_z.sd:
         yield (
-            "The weight disagrees with the shared population: it follows redshift in a way that "
-            f"the PDFs do not show, and the mean may be biased by about {size:.2g}. {remedy}"
+            "The weight may disagree with the shared population: it follows redshift but is not "
+            f"set by the PDFs, so the mean may be biased by {size:.1g}. {remedy}"
         )
 
 

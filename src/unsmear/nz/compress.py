@@ -7,7 +7,7 @@ and the scatter about it, which is small, enters to second order.
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,15 +21,17 @@ class Expansion:
     """Where the posterior lies, and the spread of q . rho above which a galaxy stays exact."""
 
     centre: Floats
-    covariance: Floats | None = None
-    tolerance: float = np.inf
+    covariance: Floats
+    tolerance: float
 
     def scaled(self, responses: Floats) -> tuple[Floats, Bools]:
         """The rows q, and which of them may be pooled."""
-        q = responses / (responses @ self.centre)[:, None]
-        if self.covariance is None:
-            return q, np.ones(len(q), np.bool_)
-        return q, np.einsum("gk,gk->g", q @ self.covariance, q) < self.tolerance**2
+        q = responses * (1 / (responses @ self.centre))[:, None]
+        # Most galaxies pass on a cheap upper bound of their spread.
+        pooled = q @ np.sqrt(np.diag(self.covariance).clip(0)) < self.tolerance
+        rest = q[~pooled]
+        pooled[~pooled] = np.einsum("gk,gk->g", rest @ self.covariance, rest) < self.tolerance**2
+        return q, pooled
 
 
 @dataclass
@@ -46,7 +48,9 @@ class Pools:
     def of(cls, q: Floats, pooled: Bools, weights: Floats, centre: Floats) -> Self:
         sums, totals = np.zeros((centre.size, centre.size)), np.zeros(centre.size)
         pool_rows(q, weights, pooled, centre, sums, totals)
-        return cls([q[~pooled]], [weights[~pooled]], sums, totals, gram(q, weights * pooled))
+        plain = pooled.all() and (weights == 1).all()
+        products = q.T @ q if plain else gram(q, weights * pooled)
+        return cls([q[~pooled]], [weights[~pooled]], sums, totals, products)
 
     def merge(self, other: Self) -> Self:
         self.exact_rows += other.exact_rows
@@ -68,14 +72,20 @@ class Pools:
         )
 
 
-def compress(responses: Responses, expansion: Expansion) -> tuple[Likelihood, int]:
-    """One pass. Also returns the number of galaxies that stay exact."""
+class Compressed(NamedTuple):
+    likelihood: Likelihood
+    expansion: Expansion
+    exact_galaxies: int
+
+
+def compress(responses: Responses, expansion: Expansion) -> Compressed:
+    """One pass."""
 
     def pool_chunk(rows: Ints, matrix: Floats) -> Pools:
         return Pools.of(*expansion.scaled(matrix), np.ones(rows.size), expansion.centre)
 
     pools = reduce(Pools.merge, responses.map(pool_chunk))
-    return pools.likelihood(), sum(map(len, pools.exact_rows))
+    return Compressed(pools.likelihood(), expansion, sum(map(len, pools.exact_rows)))
 
 
 def compression_error(

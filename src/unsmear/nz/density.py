@@ -43,6 +43,8 @@ class Density:
             raise InputError("A density's values must be finite, not negative and not all zero.")
         # The share of the peak below which a curve says nothing.
         self.floor = 1e-5
+        # For an estimate from a sample: the galaxies per unit z, and the kernels' width, at `z`.
+        self._kernels: tuple[Floats, Floats] | None = None
 
     @classmethod
     def from_redshifts(cls, z: ArrayLike) -> Self:
@@ -71,10 +73,24 @@ class Density:
 
         pilot = np.interp(centres, nodes, smoothed(np.full(centres.size, width)))
         typical = np.exp(np.average(np.log(pilot), weights=counts))
-        density = cls(nodes, smoothed(width * np.sqrt(typical / pilot).clip(max=4)))
+        widths = width * np.sqrt(typical / pilot).clip(max=4)
+        density = cls(nodes, smoothed(widths) / np.sqrt(2 * np.pi))
+        density._kernels = density.values[0], np.interp(nodes, centres, widths)
         # Below about one galaxy per kernel the estimate is a guess.
         density.floor = min(0.5 * scale / (4 * width * sample.size), 0.05)
         return density
+
+    def relative_covariance(self, z: Floats) -> Floats | None:
+        """That of the fractional errors at `z`, if the density was estimated from a sample."""
+        if self._kernels is None:
+            return None
+        density, width = (np.interp(z, self.z, values) for values in self._kernels)
+        sd = (2 * np.sqrt(np.pi) * width * density + 10) ** -0.5
+        squares = width[:, None] ** 2 + width**2
+        overlap = np.sqrt(2 * np.outer(width, width) / squares)
+        return np.asarray(
+            np.outer(sd, sd) * overlap * np.exp(-0.5 * (z[:, None] - z) ** 2 / squares)
+        )
 
     @classmethod
     def concatenate(cls, densities: Sequence[Self], sizes: Sequence[int]) -> Self:

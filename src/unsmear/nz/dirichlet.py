@@ -35,7 +35,7 @@ class DirichletApproximation:
         peak = find_peak(likelihood, log_prior, np.log(self.rho))
         return type(self)(self.alpha, peak.rho, peak.covariance())
 
-    def target(self, likelihood: Likelihood) -> tuple[DirichletTarget, Floats, Floats]:
+    def target(self, likelihood: Likelihood) -> tuple[DirichletTarget, Floats]:
         rho = self.rho
         precision = curvature(likelihood, rho) * np.outer(rho, rho) + np.diag(self.alpha)
         scale = _KNEE * rho * np.sqrt(np.diag(np.linalg.inv(precision)))
@@ -46,4 +46,4 @@ class DirichletApproximation:
         total = float(likelihood.weights.sum() + self.alpha.sum())
         centre = soft + np.log(sigmoid)
         target = DirichletTarget(likelihood, self.alpha, scale, centre, mixing.copy(), total)
-        return target, np.zeros(rho.size), np.ones(rho.size)
+        return target, np.ones(rho.size)

@@ -126,7 +126,7 @@ class Piecewise:
             (Fault.DISORDERED, (np.diff(nodes) < 0).any(axis=1) | (nodes[:, 0] == nodes[:, -1])),
             (Fault.EDGE_SPIKE, spike & at_edge),
         )
-        first, last = _first_and_last(values > 1e-4 * peak[:, None])
+        first, last = first_and_last(values > 1e-4 * peak[:, None])
         before, after = np.maximum(first - 1, 0), np.minimum(last + 1, size - 1)
         # A cut at a share of the peak ends both tails, from about that height, in exact zeros.
         ends = np.maximum(values[each, first], values[each, last]) / peak
@@ -233,5 +233,6 @@ def _first_fault(*tests: tuple[Fault, Bools | np.bool_]) -> Ints:
     return np.select([holds for _, holds in tests], faults, np.int64(0))
 
 
-def _first_and_last(holds: Bools) -> tuple[Ints, Ints]:
+def first_and_last(holds: Bools) -> tuple[Ints, Ints]:
+    """Per row, the first and the last place that holds."""
     return holds.argmax(axis=1), holds.shape[1] - 1 - holds[:, ::-1].argmax(axis=1)

@@ -60,7 +60,7 @@ class FittedPopulation:
         mean = masses @ z
         sd = np.sqrt(np.maximum(masses @ z**2 - mean**2, 0))
         mode = z[(masses / widths).argmax(axis=1)]
-        levels = [quantiles(masses, cells, level) for level in (0.5, 0.158655, 0.841345)]
+        levels = quantiles(masses, cells, (0.5, 0.158655, 0.841345))
         estimates = np.column_stack([mean, sd, mode, *levels])
         if self.likelihoods is stated_likelihoods:
             # No population moves a PDF that is narrower than a cell, so it keeps its own values.

@@ -57,7 +57,7 @@ def group_fractions(
 
     rho, galaxies = posterior.rho.reshape(-1, size), responses.rows.size
     result = result.reshape(groups.slots, -1, size)
-    excess = _summed_posteriors(posterior.compressed, rho) - galaxies * rho
+    excess = _summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
     for group, covariance in covariances.items():
         variances, modes = np.linalg.eigh(covariance)
         noise = (

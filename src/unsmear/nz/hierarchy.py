@@ -22,6 +22,7 @@ from unsmear.nz.sample import Sample
 
 # Each rerun of chains that have not converged keeps one draw in this many.
 _THINNING = (1, 3, 9)
+_MOST_STEPS = 250  # gradients per draw, beyond which a rerun is left to the user
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def fit_hierarchy(
             populations.append(Population.at_mode(sample, rows, prior, extras, best))
         for thin in _THINNING:
             run = _run(populations, replace(sampling, thin=thin), corrections, rng, advance)
-            if run.diagnostics.converged(total):
+            steps = max(posteriors[0].steps for posteriors in run.posteriors)
+            if run.diagnostics.converged(total) or steps > _MOST_STEPS:
                 break
 
     blind = checks.blind_ranges(sample)
@@ -61,6 +63,7 @@ def fit_hierarchy(
         *stacked.warnings,
         *_data_warnings(extras, calibrated, blind),
         *checks.edge_warnings(sample, run.result),
+        *checks.cut_warnings(sample.preview),
         *checks.selection_warnings(sample, run.result),
         *checks.sampler_warnings(run.diagnostics, total),
     ]
@@ -115,7 +118,9 @@ def _run(
         divergences=max(sum(run.divergences for run in runs) for runs in posteriors),
         thin=sampling.thin,
         compression_error=max(run.compression_error for runs in posteriors for run in runs),
-        exact_galaxies=sum(max(run.exact_galaxies for run in runs) for runs in posteriors),
+        exact_galaxies=sum(
+            max(run.compressed.exact_galaxies for run in runs) for runs in posteriors
+        ),
         ripples=max(population.mode.ripples.amplitude for population in populations),
     )
     return _Run(result, diagnostics, posteriors)

@@ -30,8 +30,8 @@ class Approximation(Protocol):
     def improved(self, likelihood: Likelihood) -> "Approximation":
         """The approximation under this likelihood, found from the present one."""
 
-    def target(self, likelihood: Likelihood) -> tuple[Target, Floats, Floats]:
-        """The exact posterior for the sampler, with the centre and the scale of its coordinates."""
+    def target(self, likelihood: Likelihood) -> tuple[Target, Floats]:
+        """The exact posterior for the sampler, centred on 0, with the scale of each coordinate."""
 
 
 class Model(NamedTuple):

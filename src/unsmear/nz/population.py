@@ -16,6 +16,7 @@ from unsmear.nz.posterior import Mode, Posterior, Problem, find_mode, sample_pos
 from unsmear.nz.preview import Preview
 from unsmear.nz.priors import Dirichlet, Smooth
 from unsmear.nz.responses import Responses, stated_likelihoods
+from unsmear.nz.ripples import Ripples
 from unsmear.nz.sample import Sample
 
 
@@ -47,7 +48,11 @@ class Population:
         widest_cell = np.ptp(preview.cells) / 300 if varies else np.inf
         basis, start = prior.model(preview, sample.edges, rows.size, widest_cell)
         responses = Responses(catalog, rows, basis, sample.pool, correction or stated_likelihoods)
-        problem = Problem(responses, extras.on(basis), isinstance(prior, Smooth) and prior.ripples)
+        ripples = None
+        if isinstance(prior, Smooth) and prior.ripples:
+            interim = catalog.interim_prior
+            ripples = Ripples(known=interim.relative_covariance(basis.centres) if interim else None)
+        problem = Problem(responses, extras.on(basis), ripples)
         return cls(sample, preview, problem, find_mode(problem, start))
 
     def draw(
@@ -66,7 +71,7 @@ class Population:
             if corrections:
                 responses = replace(problem.responses, likelihoods=corrections[i])
                 problem = replace(problem, responses=responses)
-                mode, _ = settle(problem, mode)
+                mode = settle(problem, mode.approximation, mode.ripples)
 
             def advance_run(fraction: float, done: int = i) -> None:
                 advance((done + fraction) / len(lengths))

@@ -8,7 +8,7 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.nz.chains import Chains, Sampling
-from unsmear.nz.compress import Expansion, compress, compression_error
+from unsmear.nz.compress import Compressed, Expansion, compress, compression_error
 from unsmear.nz.mode import Approximation, curvature
 from unsmear.nz.preview import random_subset
 from unsmear.nz.responses import Responses
@@ -28,42 +28,50 @@ Extend = Callable[[Likelihood], Likelihood]
 
 @dataclass(frozen=True)
 class Problem:
-    """A catalog, any other data, and whether to allow for ripples that its PDFs share."""
+    """A catalog and any other data. `ripples` are those known beforehand; None rules all out."""
 
     responses: Responses
     extend: Extend = lambda likelihood: likelihood
-    allow_ripples: bool = False
+    ripples: Ripples | None = None
 
 
 @dataclass(frozen=True)
 class Mode:
+    """The peak of the posterior, and the likelihood as it was last compressed, close by."""
+
     approximation: Approximation
     ripples: Ripples
+    compressed: Compressed
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Draws (chain, draw, function) of the fractions, and how they were got."""
+    """Draws (chain, draw, function) of the fractions, and how they were got.
+
+    `expansion` has their mean and covariance; `steps` is the number of gradients per draw.
+    """
 
     rho: Floats
-    divergences: int
     expansion: Expansion
-    compressed: Likelihood
-    exact_galaxies: int
+    compressed: Compressed
     compression_error: float
+    divergences: int
+    steps: float
 
 
 def find_mode(problem: Problem, start: Approximation) -> Mode:
     """The peak of the posterior, and the ripples that no population explains."""
-    responses, mode = problem.responses, Mode(start, Ripples())
+    responses, known = problem.responses, problem.ripples or Ripples()
     if responses.rows.size > 2 * _SUBSET:
         rows = random_subset(responses.rows, max(responses.rows.size // 16, _SUBSET))
-        mode = find_mode(replace(problem, responses=replace(responses, rows=rows)), start)
-    mode, likelihood = settle(problem, mode)
-    if not problem.allow_ripples or mode.ripples.amplitude:
+        rough = find_mode(replace(problem, responses=replace(responses, rows=rows)), start)
+        mode = settle(problem, rough.approximation, rough.ripples)
+    else:
+        mode = settle(problem, start, known)
+    if problem.ripples is None or mode.ripples.amplitude:
         return mode
     rho = mode.approximation.rho
-    ripples = Ripples.measure(likelihood, rho)
+    ripples = known.measured(mode.compressed.likelihood, rho)
     if not ripples.amplitude:
         return mode
     # This fit has turned part of the ripples into spikes: blur those, overrate the ripples
@@ -71,23 +79,23 @@ def find_mode(problem: Problem, start: Approximation) -> Mode:
     blur = np.exp(-0.5 * ((np.arange(rho.size)[:, None] - np.arange(rho.size)) / 2) ** 2)
     rho = blur @ (rho / blur.sum(axis=0)) + 1e-4 / rho.size
     overrated = replace(ripples, amplitude=min(5 * ripples.amplitude, 0.3))
-    mode, likelihood = settle(problem, Mode(start.moved(rho / rho.sum()), overrated), steps=2)
-    ripples = Ripples.measure(likelihood, mode.approximation.rho, decisive=-np.inf)
-    return settle(problem, Mode(mode.approximation, ripples))[0]
+    mode = settle(problem, start.moved(rho / rho.sum()), overrated, steps=2)
+    ripples = known.measured(mode.compressed.likelihood, mode.approximation.rho, decisive=-np.inf)
+    return settle(problem, mode.approximation, ripples)
 
 
-def settle(problem: Problem, mode: Mode, steps: int = 20) -> tuple[Mode, Likelihood]:
+def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 20) -> Mode:
     """Expand about the latest mode and move to the new one, until it stays put."""
-    fit, galaxies = mode.approximation, problem.responses.rows.size
+    galaxies = problem.responses.rows.size
     for _ in range(steps):
         centre = fit.rho
-        expansion = _expansion(centre, fit.covariance, galaxies, 1.5 * _FIRST_TOLERANCE)
-        likelihood, _exact = compress(problem.responses, expansion)
-        fit = fit.improved(problem.extend(mode.ripples.discount(likelihood, centre)))
+        expansion = _expansion(centre, fit.covariance, galaxies, _FIRST_TOLERANCE)
+        compressed = compress(problem.responses, expansion)
+        fit = fit.improved(problem.extend(ripples.discount(compressed.likelihood, centre)))
         move = fit.rho - centre
-        if move @ curvature(likelihood, centre) @ move < _SETTLED**2 * galaxies + 1:
+        if move @ curvature(compressed.likelihood, centre) @ move < _SETTLED**2 * galaxies + 1:
             break
-    return Mode(fit, mode.ripples), likelihood
+    return Mode(fit, ripples, compressed)
 
 
 def sample_posterior(
@@ -95,30 +103,35 @@ def sample_posterior(
 ) -> Posterior:
     """Sample, keeping more galaxies exact until the compressed likelihood matches the full one."""
     responses, galaxies, fit = problem.responses, problem.responses.rows.size, mode.approximation
-    expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
-    compressed, exact = compress(responses, expansion)
-    likelihood = mode.ripples.discount(compressed, expansion.centre)
-    target, centre, scales = fit.target(problem.extend(likelihood))
-    chains = Chains.near(target, centre, scales, sampling, responses.pool)
-    trace, final = chains.warm_up(), False
+    compressed = mode.compressed
+    if responses.cached:  # Then a pass is cheap, and the mode itself is the better centre.
+        expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
+        compressed = compress(responses, expansion)
+    likelihood = mode.ripples.discount(compressed.likelihood, compressed.expansion.centre)
+    target, scales = fit.target(problem.extend(likelihood))
+    chains = Chains.started(target, scales, sampling, responses.pool)
+    trace = chains.warm_up()
+    # A trial check can save a wasted run, which is worth a pass only for a small catalog.
+    trial = galaxies <= 2 * _SUBSET
     while True:
-        rho = trace.outputs.reshape(-1, centre.size)
+        if not trial:
+            trace = chains.run(sampling.draws * sampling.thin, advance=advance)
+        rho = trace.outputs.reshape(-1, fit.rho.size)
         checked = rho[:: -(-len(rho) // _CHECKED_DRAWS)].copy()
-        error = compression_error(responses, compressed, likelihood, checked)
-        # Trial draws are held to a stricter limit, so that the final ones rarely fail.
-        limit = MAX_COMPRESSION_ERROR * (1 if final else 0.75)
-        spread = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, expansion.tolerance)
-        if error > limit and exact < galaxies and expansion.tolerance > _LEAST_TOLERANCE:
-            expansion = replace(spread, tolerance=0.7 * spread.tolerance)
-            compressed, exact = compress(responses, expansion)
-            likelihood = mode.ripples.discount(compressed, expansion.centre)
+        error = compression_error(responses, compressed.likelihood, likelihood, checked)
+        tolerance = compressed.expansion.tolerance
+        spread = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, tolerance)
+        can_grow = compressed.exact_galaxies < galaxies and tolerance > _LEAST_TOLERANCE
+        if can_grow and error > MAX_COMPRESSION_ERROR * (0.75 if trial else 1):
+            compressed = compress(responses, replace(spread, tolerance=0.7 * tolerance))
+            likelihood = mode.ripples.discount(compressed.likelihood, spread.centre)
             chains.target = target._replace(likelihood=problem.extend(likelihood))
-            trace, final = chains.run(30, learning_rate=0.05), False
-        elif final:
-            kept = trace.outputs[:, :: sampling.thin].copy()
-            return Posterior(kept, trace.divergences, spread, compressed, exact, error)
+            trace, trial = chains.run(30, learning_rate=0.05), True
+        elif trial:
+            trial = False
         else:
-            trace, final = chains.run(sampling.draws * sampling.thin, advance=advance), True
+            kept, steps = trace.outputs[:, :: sampling.thin].copy(), trace.steps * sampling.thin
+            return Posterior(kept, spread, compressed, error, trace.divergences, steps)
 
 
 def _expansion(centre: Floats, covariance: Floats, galaxies: int, tolerance: float) -> Expansion:

@@ -20,6 +20,8 @@ class Preview:
     rows: Ints
     cells: Floats
     stack: Floats
+    means: Floats
+    modes: Floats
     medians: Floats
     widths: Floats
 
@@ -37,8 +39,17 @@ class Preview:
         rows = random_subset(rows, _GALAXIES)
         cells = following(np.concatenate(form.inspect(rows)[1:]), span, _CELLS)
         masses = form.masses(rows, cells)
-        lower, medians, upper = (quantiles(masses, cells, level) for level in (0.25, 0.5, 0.75))
-        return cls(rows, cells, masses.sum(axis=0) / masses.sum(), medians, (upper - lower) / 1.349)
+        lower, medians, upper = quantiles(masses, cells, (0.25, 0.5, 0.75))
+        z, totals = midpoints(cells), np.maximum(masses.sum(axis=1), 1e-300)
+        return cls(
+            rows=rows,
+            cells=cells,
+            stack=masses.sum(axis=0) / totals.sum(),
+            means=masses @ z / totals,
+            modes=z[(masses / np.diff(cells)).argmax(axis=1)],
+            medians=medians,
+            widths=(upper - lower) / 1.349,
+        )
 
 
 def random_subset(rows: Ints, size: int) -> Ints:

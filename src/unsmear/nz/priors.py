@@ -63,10 +63,10 @@ class Dirichlet:
 
 
 def _outer_edges(start: float, end: float, step: float) -> Floats:
-    """Edges from just past `start` to `end`, in bins that widen from `step` outwards."""
+    """Edges from just past `start` to `end`, in bins of width `step` that later widen."""
     if (end - start) / step < 1e-6:
         return np.zeros(0)
-    reach = np.cumsum(1.2 ** np.arange(_MOST_OUTER_BINS)) * step
+    reach = np.cumsum(1.3 ** np.arange(-10, _MOST_OUTER_BINS - 10).clip(0)) * step
     inner = reach[:-1][reach[1:] / (end - start) < 1.1]
     return np.append(start + inner[inner / (end - start) < 0.9], end)
 

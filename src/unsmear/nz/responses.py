@@ -51,7 +51,7 @@ def relative_prior(prior: Density, rows: Ints, cells: Floats) -> Floats:
 
 @dataclass
 class Responses:
-    """The matrix (galaxy, basis function). It is kept only if it is small, and never whole."""
+    """The matrix (galaxy, basis function). Its chunks are kept only if they are few."""
 
     catalog: Catalog
     rows: Ints
@@ -60,6 +60,10 @@ class Responses:
     likelihoods: CellLikelihoods = stated_likelihoods
     _cache: dict[int, Floats] = field(default_factory=dict, init=False)
 
+    @property
+    def cached(self) -> bool:
+        return self.rows.size * self.basis.size <= _CACHED_VALUES
+
     def map(self, function: Callable[[Ints, Floats], _Result]) -> Iterator[_Result]:
         """One pass: `function(rows, responses)` for each chunk, on the pool, in order."""
         return self.pool.map(lambda rows: function(rows, self._chunk(rows)), chunks(self.rows))
@@ -67,11 +71,7 @@ class Responses:
     def _chunk(self, rows: Ints) -> Floats:
         matrix = self._cache.get(int(rows[0]))
         if matrix is None:
-            matrix = self.likelihoods(self.catalog, rows, self.basis.cells) @ self.basis.heights
-            peaks = matrix.max(axis=1)
-            # A PDF that misses every cell says nothing about any of them.
-            matrix[peaks == 0] = peaks[peaks == 0] = 1.0
-            matrix /= peaks[:, None]
-            if self.rows.size * self.basis.size <= _CACHED_VALUES:
+            matrix = self.basis.responses(self.likelihoods(self.catalog, rows, self.basis.cells))
+            if self.cached:
                 self._cache[int(rows[0])] = matrix
         return matrix

@@ -8,7 +8,7 @@ spikes. A population cannot imprint structure finer than the PDFs, so such struc
 Vectors and matrices here are with respect to relative changes in rho.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,37 +44,40 @@ class _Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Ripples:
-    """The standard deviation of e(z), and its correlation length."""
+    """The standard deviation of e(z) and its correlation length, on top of a `known` covariance."""
 
     amplitude: float = 0.0
     length: float = 1.0
+    known: Floats | None = None
 
-    @classmethod
-    def measure(cls, likelihood: Likelihood, rho: Floats, decisive: float = 10.0) -> Self:
+    def measured(self, likelihood: Likelihood, rho: Floats, decisive: float = 10.0) -> Self:
         """The ripples with the highest evidence; none unless they raise its log by `decisive`."""
         score = _Score.at(likelihood, rho)
-        without, best, found = -np.inf, -np.inf, cls()
+        without, best, found = -np.inf, -np.inf, self
+        noise = score.noise + self._variance(score.response)
         for signal in _SIGNALS:
-            root = np.linalg.cholesky(score.noise + signal**2 * score.noise @ score.noise)
+            root = np.linalg.cholesky(noise + signal**2 * score.noise @ score.noise)
             whiten = np.linalg.inv(root)
             value, response = whiten @ score.value, whiten @ score.response
             volume = np.log(np.diag(root)).sum()
             without = max(without, -0.5 * value @ value - volume)
             for length in _LENGTHS:
-                powers, modes = np.linalg.eigh(cls(1.0, length)._variance(response))
+                powers, modes = np.linalg.eigh(Ripples(1.0, length)._variance(response))
                 variances = 1 + np.outer(_AMPLITUDES**2, powers.clip(0))
                 cost = np.sum((value @ modes) ** 2 / variances + np.log(variances), axis=1)
                 if -0.5 * cost.min() - volume > best:
                     best = -0.5 * cost.min() - volume
-                    found = cls(float(_AMPLITUDES[cost.argmin()]), length)
-        return found if best > without + decisive else cls()
+                    found = replace(
+                        self, amplitude=float(_AMPLITUDES[cost.argmin()]), length=length
+                    )
+        return found if best > without + decisive else self
 
     def discount(self, likelihood: Likelihood, rho: Floats) -> Likelihood:
         """With the score s, its Hessian H and the ripples' variance V: -s' (H + V)^-1 s / 2.
 
         Only the part of ln L that is quadratic gives up curvature, so the result stays concave.
         """
-        if not self.amplitude:
+        if not self.amplitude and self.known is None:
             return likelihood
         score = _Score.at(likelihood, rho)
         variance = self._variance(score.response)
@@ -96,4 +99,5 @@ class Ripples:
     def _variance(self, response: Floats) -> Floats:
         index = np.arange(len(response))
         correlation = np.exp(-0.5 * ((index[:, None] - index) / self.length) ** 2)
-        return np.asarray(self.amplitude**2 * response @ correlation @ response.T)
+        covariance = self.amplitude**2 * correlation + (0 if self.known is None else self.known)
+        return np.asarray(response @ covariance @ response.T)

@@ -32,11 +32,11 @@ class Sample:
     def of(cls, catalog: Catalog, edges: Floats | None, pool: Executor) -> Self:
         """Redshifts are not negative, unless the edges say so."""
         audit = audit_catalog(catalog, 0.0 if edges is None else min(edges[0], 0.0), pool)
-        if edges is None:
-            edges = _default_edges(max(audit.high, catalog.form.grid_end()))
         if catalog.weights is not None and not catalog.weights[audit.rows].any():
             raise InputError("Every weight is zero.")
         preview = Preview.of(catalog.form, audit.rows, audit.low, audit.high)
+        if edges is None:
+            edges = _default_edges(max(preview.cells[-1], catalog.form.grid_end()))
         groups = group_labels(catalog, audit.rows, pool)
         strata = Labels.of(catalog.strata, audit.rows, len(catalog), "strata")
         return cls(catalog, audit, preview, edges, groups, strata, pool)

@@ -1,8 +1,9 @@
 """The posterior under the smooth prior: a random walk in the slope of ln n(z).
 
 Each bend (the change of slope at a knot) is Gaussian with variance tau^2 times a local factor. The
-sampler infers tau. The local factors are fixed beforehand at the peak of their marginal posterior,
-whose prior has heavy tails: they stay near 1 unless the data show an edge or a spike.
+local factors have a prior with heavy tails: they stay near 1 unless the data show an edge or a
+spike. Both are set at the peak of their marginal posterior; the sampler then infers the overall
+strength around that peak, together with n(z).
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +21,9 @@ from unsmear.nz.preview import Preview
 # The prior on tau: ln n(z) bends by about this much over the whole range, within a factor of 4.
 _TYPICAL_BENDING = 40.0
 _LOG_TAU_SD = 1.5
+# The sampler infers a further factor on all bends. A wider prior on it would make a funnel
+# wherever the population is narrower than the PDFs.
+_LOG_STRENGTH_SD = 0.4
 # The degrees of freedom of the local factors' prior, and how many knots share evidence for one.
 _TAIL_DOF = 0.5
 _WINDOW = 1.2
@@ -106,25 +110,28 @@ class SmoothApproximation:
         assert fit.peak is not None
         return replace(fit, covariance=fit.peak.covariance())
 
-    def target(self, likelihood: Likelihood) -> tuple[SmoothTarget, Floats, Floats]:
+    def target(self, likelihood: Likelihood) -> tuple[SmoothTarget, Floats]:
         peak = self.peak
         assert peak is not None
         # Independent unit bends map to theta, with its mean under rho held at zero.
-        whitened = self.bends / np.sqrt(self.local)[:, None]
+        whitened = self._whitened()
         shapes = np.linalg.inv(np.vstack([whitened, peak.rho]))[:, :-1]
         precision, rotation = np.linalg.eigh(shapes.T @ peak.information @ shapes)
         precision = precision.clip(0)
         modes = shapes @ rotation
         at_peak = rotation.T @ whitened @ (peak.theta - self.offset)
-        pull = at_peak * (precision + self.tau**-2)
-        measured = np.sum((precision / (precision + self.tau**-2)) ** 2)
-        centre, scales = np.zeros(peak.theta.size), np.ones(peak.theta.size)
-        centre[-1], scales[-1] = np.log(self.tau), (2 * measured + _LOG_TAU_SD**-2) ** -0.5
-        target = SmoothTarget(likelihood, self.offset, modes, precision, pull, _LOG_TAU_SD)
-        return target, centre, scales
+        pull = at_peak * (precision + 1)
+        measured = np.sum((precision / (precision + 1)) ** 2)
+        scales = np.ones(peak.theta.size)
+        scales[-1] = (2 * measured + _LOG_STRENGTH_SD**-2) ** -0.5
+        target = SmoothTarget(likelihood, self.offset, modes, precision, pull, _LOG_STRENGTH_SD)
+        return target, scales
+
+    def _whitened(self) -> Floats:
+        return np.asarray(self.bends / (self.tau * np.sqrt(self.local))[:, None])
 
     def _at_peak(self, likelihood: Likelihood, steps: int) -> Self:
-        whitened = self.bends / (self.tau * np.sqrt(self.local))[:, None]
+        whitened = self._whitened()
         stiffness = whitened.T @ whitened
 
         def log_prior(theta: Floats) -> tuple[float, Floats, Floats]:

@@ -1,10 +1,10 @@
-"""The probability that each PDF puts in each cell. Each kernel adds to `out` (galaxy, cell)."""
+"""The probability that each PDF puts in each cell. The `_masses` kernels add to `out`."""
 
 import math
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.jit import kernel
 
 _REACH = 7.0  # in standard deviations; 1e-12 of a Gaussian lies beyond
@@ -119,3 +119,20 @@ def quantile_masses(
             if k > 0:
                 out[g, k - 1] += max(above - below, 0.0)
             below = above
+
+
+@kernel
+def project(masses: Floats, starts: Ints, bands: Floats, out: Floats) -> None:
+    """Masses times a banded matrix, whose column k is `bands[k]` from row `starts[k]` on.
+
+    Each row of `out` is scaled to a peak of 1. A PDF that misses every cell becomes flat.
+    """
+    for g in range(masses.shape[0]):
+        peak = 0.0
+        for k in range(starts.size):
+            total, start = 0.0, np.uint64(starts[k])
+            for j in range(bands.shape[1]):
+                total += masses[g, start + np.uint64(j)] * bands[k, j]
+            out[g, k], peak = total, max(peak, total)
+        for k in range(starts.size):
+            out[g, k] = out[g, k] / peak if peak > 0 else 1.0
