@@ -57,7 +57,7 @@ def count_lines(
         model: What is known beforehand. By default shape, baseline and noise are all inferred.
         max_lines: Give each count up to this an evidence, and the same prior. This takes longer.
         precision: The standard error asked of each ln evidence (default 0.1); without
-            `max_lines`, twice that asked of each P(at least k lines) (default 0.05).
+            `max_lines`, twice that asked of each P(at least k lines).
         upper_limits: Positions at which to limit the size of a line.
         robustness: Count again under wider and narrower priors, and another shape and baseline.
         runs: The number of independent runs, whose scatter gives the errors.
@@ -91,7 +91,7 @@ def count_lines(
     variants = try_variants(points, model, settings) if robustness else []
     rhats = np.array([_line_rhat(sightings, feature, runs) for feature in required])
     cap = len(model.known) + log_count_prior(model, len(points), max_lines).size - 1
-    doubts = list(cautions.about_sampling(posterior, counts, settings.evidence_precision, rhats))
+    doubts = list(cautions.about_sampling(posterior, counts, settings.target, rhats))
     return LineFit(
         count=count,
         counts=counts,

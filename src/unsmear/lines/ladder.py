@@ -17,6 +17,7 @@ from unsmear.kernels.lines.tempering import advance
 
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
 _SPARE_SLOTS = 12
+_STRAYS = [at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]
 _CONFINING_ROUNDS = 500
 
 
@@ -105,7 +106,7 @@ class Ladder:
         moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
         moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
         moves[at.RELABEL] = rate[at.WING] * (1 + parts / 2)
-        moves[at.STRAY_JUMP] = rate[[at.OUTSIDE, at.DIP, at.SPIKE]].any() * (3 + search)
+        moves[at.STRAY_JUMP] = rate[_STRAYS].any() * (3 + search + number[_STRAYS].sum())
         self.set_rungs(moves=moves.round())
 
     def _typical_number(self) -> Floats:

@@ -1,5 +1,6 @@
 """Sample the posterior over the count and everything else, until the count is settled."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Snapshots
+from unsmear.lines.answers import REQUIRED
+from unsmear.lines.births import with_births_near
 from unsmear.lines.convergence import scale_reduction, standard_error
 from unsmear.lines.ladder import Ladder, Trace
 from unsmear.lines.start import free_parameters
@@ -15,8 +18,9 @@ from unsmear.lines.start import free_parameters
 _RUNGS, _HOTTEST = 3, 0.55
 _ANNEALING = np.geomspace(0.1, 1, 8)
 _ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
-_FIRST_SWEEPS, _FIRST_DRAWS = 600, 150
-_MAX_RHAT = 1.1
+_BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
+_COST_OF_PART, _HOPELESS = 5.0, 10.0  # in ln L
+_MAX_RHAT = 1.15
 _HELD_AT_FIRST = [at.LAG1, at.LAG2, at.LAG3, at.BEND]
 
 
@@ -42,31 +46,47 @@ def warm_up(ladder: Ladder, log_prior: Floats, report: Callable[[float], None]) 
     betas = np.geomspace(1, _HOTTEST, _RUNGS)
     for stage, cooling in enumerate(_ANNEALING):
         ladder.set_betas(cooling * betas)
-        ladder.set_rungs(free=at_first if stage < _ANNEALING.size // 2 else free)
+        ladder.set_rungs(free=at_first if stage < _ANNEALING.size - 1 else free)
         ladder.plan_moves(jumps=True)
-        ladder.advance(_ANNEALING_SWEEPS)
+        trace = ladder.advance(_ANNEALING_SWEEPS, _ANNEALING_SWEEPS // 10)
         report(0.0)
     for _ in range(_TUNING_ROUNDS):
+        _rescue_stuck_runs(ladder, trace)
         ladder.plan_moves(jumps=True)
-        ladder.advance(_TUNING_SWEEPS)
+        trace = ladder.advance(_TUNING_SWEEPS, _SNAPSHOT_EVERY)
+        ladder.problem = with_births_near(ladder.problem, trace.snapshots)
     ladder.set_rungs(tuning=False)
+
+
+def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> None:
+    """Restart from the best run those that fit far worse, even allowing for its extra parts."""
+    states = trace.snapshots.states[:, trace.snapshots.states.shape[1] // 2 :]
+    scores = states["log_likelihood"] - _COST_OF_PART * states["number"][..., at.LINE :].sum(-1)
+    means = scores.mean(axis=1)
+    for stuck in np.flatnonzero(means < means.max() - _HOPELESS - scores.std(axis=1).min()):
+        ladder.runs[stuck] = copy.deepcopy(ladder.runs[means.argmax()])
 
 
 def sample_posterior(
     ladder: Ladder, precision: float, budget: float, report: Callable[[float], None]
 ) -> Posterior:
-    """Go on until P(at least k lines) is good to `precision` / 2, or `budget` is spent."""
-    blocks = [ladder.advance(_FIRST_SWEEPS // 3, _FIRST_SWEEPS // _FIRST_DRAWS) for _ in range(3)]
+    """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
+    level that makes a line required, or until `budget` is spent."""
+    blocks = [ladder.advance(_BLOCK_SWEEPS, _SNAPSHOT_EVERY) for _ in range(_FIRST_BLOCKS)]
     while True:
         # The oldest quarter goes, so that a run that was slow to settle does not count for ever.
         trace = Trace.joined(blocks[len(blocks) // 4 :])
         at_least = trace.counts[..., None] >= np.arange(trace.counts.min(), trace.counts.max() + 1)
-        error = float(standard_error(at_least).max())
-        rhat = scale_reduction(trace.log_likelihoods[..., 0])
+        errors, margins = standard_error(at_least), np.abs(at_least.mean(axis=(0, 1)) - REQUIRED)
+        error, rhat = float(errors.max()), scale_reduction(trace.log_likelihoods[..., 0])
         converged = error <= precision / 2 and rhat <= _MAX_RHAT
-        if converged or ladder.work >= budget:
+        settled = (errors <= np.maximum(margins / 2.5, precision / 15)).all()
+        if (converged and settled) or ladder.work >= budget:
             probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
-            return Posterior(trace.snapshots, probabilities, error, rhat, converged)
-        report(max((precision / 2 / max(error, precision / 2)) ** 2, ladder.work / budget))
+            every = max(trace.snapshots.states.size // _DRAWS, 1)
+            snapshots = Snapshots(*(array[:, ::every].copy() for array in trace.snapshots))
+            return Posterior(snapshots, probabilities, error, rhat, converged)
+        report(ladder.work / budget)
+        every = _SNAPSHOT_EVERY if len(blocks) < 100 else _BLOCK_SWEEPS // 2
         for _ in range(max(len(blocks) // 4, 1)):
-            blocks.append(ladder.advance(_FIRST_SWEEPS // 3, _FIRST_SWEEPS // _FIRST_DRAWS))
+            blocks.append(ladder.advance(_BLOCK_SWEEPS, every))

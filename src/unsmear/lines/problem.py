@@ -8,10 +8,11 @@ import numpy as np
 from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem
+from unsmear.lines.births import first_promise
 from unsmear.lines.defaults import SIGNS, faintest_strength
 from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, peakiness, running_quantile, spacing
+from unsmear.lines.scales import Scales, running_quantile, spacing
 from unsmear.lines.shapes import Profile, profile_table, voigt_table
 from unsmear.lines.shared_priors import shared_quantiles
 from unsmear.lines.spectrum import Spectrum
@@ -22,6 +23,7 @@ _LIKELIHOODS = {"auto": at.FLEXIBLE, "white": at.WHITE, "known": at.WHITE, "pois
 
 # In FWHM. A smooth baseline takes up what is cut from a tail; a polynomial cannot.
 _REACH_OVER_SMOOTH, _REACH = 40.0, 300.0
+_SWELL_WIDTH, _SWELL_HEIGHT, _SWELLS_PER_WIDTH = 4.0, 0.03, 0.06  # in typical FWHM and y range
 _MARGIN = 2.0  # typical FWHM
 _OUTSIDE_PER_EDGE, _DIPS, _SPIKES_PER_POINT = 0.15, 0.01, 3e-4
 
@@ -37,6 +39,8 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
     setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
     setup["points_per_fwhm"] = scales.fwhm / np.median(step)
+    # Anything that lasts longer than the lines is the baseline's to describe.
+    setup["longest_correlation"] = max(2 * setup["points_per_fwhm"], 8.0)
     setup["lowest"] = scales.lowest
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
     _set_part_priors(setup, model, scales, step, len(spans))
@@ -64,7 +68,7 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["level_low"], setup["level_high"] = level
     basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
     cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
-    promise = _promise(points, scales, spans)
+    promise = first_promise(points, scales, spans)
     return Problem(
         setup, rows, cells, spans, promise, np.array(model.multiplet), table, basis, pieces
     )
@@ -90,11 +94,12 @@ def _set_part_priors(
     setup["widths"] = at.ONE_WIDTH if isinstance(model.fwhm, float) else _WIDTHS[model.widths]
 
     typical_step = float(np.median(step))
-    setup["dip_fwhm_low"] = 2 * typical_step
-    setup["dip_fwhm_high"] = max(step.sum() / 5, 4 * typical_step)
+    extent, narrowest_swell = float(step.sum()), _SWELL_WIDTH * scales.fwhm
+    setup["stray_fwhm"][at.DIP] = 2 * typical_step, max(extent / 5, 4 * typical_step)
+    setup["stray_fwhm"][at.SWELL] = narrowest_swell, min(extent / 2, 10 * narrowest_swell)
     setup["stray_low"] = faintest_strength(scales, typical_step)
-    strongest = 2 * scales.y_range * math.sqrt(setup["dip_fwhm_high"])
-    setup["stray_high"] = max(strongest, 30 * setup["stray_low"])
+    setup["stray_height"] = max(2 * scales.y_range, 30 * scales.noise)
+    setup["stray_height"][at.SWELL] = _SWELL_HEIGHT * scales.y_range
     rate = setup["rate"]
     rate[[at.LINE, at.KNOWN]], rate[at.WING] = 1.0, model.wings
     if model.position is None:
@@ -103,6 +108,9 @@ def _set_part_priors(
         rate[at.SPIKE] = _SPIKES_PER_POINT * step.size
     if model.sign != "both" and measure == "strength":
         rate[at.DIP] = _DIPS
+    visible = _SWELL_HEIGHT * scales.y_range * math.sqrt(narrowest_swell) > 3 * setup["stray_low"]
+    if model.baseline == "smooth" and visible and narrowest_swell < extent / 3:
+        rate[at.SWELL] = _SWELLS_PER_WIDTH * extent / narrowest_swell
 
 
 def _spans(x: Floats, model: LineModel, scales: Scales) -> Floats:
@@ -137,16 +145,3 @@ def _baseline_basis(x: Floats, model: LineModel | None) -> tuple[Floats, Ints]:
     s = 1 - t
     basis = np.array([s**3, 4 + 3 * t**2 * (t - 2), 4 + 3 * s**2 * (s - 2), t**3]) / 6
     return basis, np.searchsorted(piece, np.arange(count + 1))
-
-
-def _promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
-    """Births are tried more often where the data stand out, at any width."""
-    interest = np.ones(len(points))
-    typical = scales.fwhm / np.median(spacing(points.x))
-    for box in {1, *(int(typical * factor) // 2 * 2 + 1 for factor in (0.5, 1, 2))}:
-        if 3 * box < len(points):
-            response = np.abs(peakiness(points.y, box)) / scales.local_noise
-            interest = np.maximum(interest, np.minimum(response, 4.0) ** 2)
-    edges = np.linspace(spans[0, 0], spans[-1, 1], 2 * len(points) + 1)
-    cumulative = np.cumsum(np.interp((edges[1:] + edges[:-1]) / 2, points.x, interest))
-    return np.append(0.0, cumulative / cumulative[-1])

@@ -20,7 +20,7 @@ from unsmear.lines.start import blank_run
 MAX_LINES = 5000
 MAX_LINES_WITH_EVIDENCE = 100
 _MAX_RUNS = 256
-_PROBABILITY_PRECISION, _EVIDENCE_PRECISION = 0.05, 0.1
+_PRECISION = 0.1
 
 # Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
 _POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 5.0, 60.0, 20.0
@@ -46,8 +46,8 @@ class Settings:
             raise InputError(f"precision must be a positive number, not {precision!r}.")
 
     @property
-    def evidence_precision(self) -> float:
-        return self.precision or _EVIDENCE_PRECISION
+    def target(self) -> float:
+        return self.precision or _PRECISION
 
     def for_probabilities(self) -> "Settings":
         return replace(self, max_lines=None, precision=None)
@@ -83,16 +83,17 @@ def sample(problem: Problem, model: LineModel, settings: Settings) -> tuple[Post
         ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool)
         warm_up(ladder, log_prior, report)
         if settings.max_lines is None:
-            precision = settings.precision or _PROBABILITY_PRECISION
-            posterior = sample_posterior(ladder, precision, patience * _POSTERIOR_BUDGET, report)
+            posterior = sample_posterior(
+                ladder, settings.target, patience * _POSTERIOR_BUDGET, report
+            )
             shares = enumerate(posterior.probabilities.tolist(), start=known)
             return posterior, [Count(count, share) for count, share in shares]
-        posterior = sample_posterior(ladder, _PROBABILITY_PRECISION, _POSTERIOR_BUDGET, report)
+        posterior = sample_posterior(ladder, _PRECISION, _POSTERIOR_BUDGET, report)
         values, errors = log_evidences(
             ladder,
             posterior.probabilities,
             log_prior.size - 1,
-            settings.evidence_precision,
+            settings.target,
             patience * _EVIDENCE_BUDGET,
             report,
         )

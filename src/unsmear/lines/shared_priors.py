@@ -35,8 +35,10 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: float) -> Floats:
     )
     if model.widths == "pooled":
         table[at.SPREAD] = _mostly(0.015, 0.35, LogUniform(0.015, 0.6))
+    # The better the data, the surer it is that no simple shape holds.
+    exacting = scales.y_range / (scales.y_range + 300 * scales.noise)
     if model.wings:
-        table[at.WING_RATE] = _mostly(0.02, 0.7, LogUniform(0.02, 4.0))
+        table[at.WING_RATE] = quantiles(LogUniform(0.5 * exacting, 3 * exacting), _LEVELS)
     if model.noise in ("auto", "white"):
         noise = LogUniform(
             scales.noise / 300 / sigma, max(scales.y_range, 3 * scales.noise) / sigma
@@ -44,7 +46,7 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: float) -> Floats:
         table[at.NOISE] = quantiles(noise, _LEVELS)
     if model.noise == "auto":
         table[at.GROWTH] = _mostly(0.0, 0.4, LogUniform(1e-3, 1.0)) / scales.noise
-        table[at.SHAPE_ERROR] = quantiles(LogUniform(0.002, 0.03), _LEVELS)
+        table[at.SHAPE_ERROR] = quantiles(LogUniform(0.015 * exacting, 0.04), _LEVELS)
         table[at.LAG1] = _around_zero(-0.3, 0.95, at_zero=0.5)
         table[at.LAG2] = _around_zero(-0.9, 0.4, at_zero=0.7)
         table[at.LAG3] = _around_zero(-0.4, 0.8, at_zero=0.8)

@@ -10,7 +10,7 @@ from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy, pick, total
 from unsmear.kernels.lines.layout import Chain, Problem
-from unsmear.kernels.lines.priors import is_line, log_prior
+from unsmear.kernels.lines.priors import is_line, log_crowding, log_prior
 from unsmear.kernels.lines.profiles import add_part, support
 
 # The chance that the baseline gives way to a change that covers the whole spectrum. It falls with
@@ -71,8 +71,10 @@ def _log_prior_of_families(problem: Problem, chain: Chain, slot: int, partner: i
     if lines >= chain.count_weights.size:
         return -math.inf
     result = chain.count_weights[lines] + log_prior(problem, state.shared, parts, parts[slot])
+    result += log_crowding(problem, state, parts, slot, at.NOBODY)
     if partner != at.NOBODY:
         result += log_prior(problem, state.shared, parts, parts[partner])
+        result += log_crowding(problem, state, parts, partner, slot)
     for other in range(state.used if state.number[at.WING] else 0):
         wing = parts[other]
         if wing.kind == at.WING and other != slot and wing.parent in (slot, partner):

@@ -11,8 +11,9 @@ Record: TypeAlias = Any
 Records: TypeAlias = NDArray[Any]
 
 # Kinds of part. Everything that rises from the baseline is a part; only LINE and KNOWN count.
-EMPTY, LINE, KNOWN, OUTSIDE, WING, DIP, SPIKE = range(7)
-KINDS = 7
+# A DIP has the sign that was not asked for, and a SWELL is a low, broad wave in the baseline.
+EMPTY, LINE, KNOWN, OUTSIDE, WING, DIP, SWELL, SPIKE = range(8)
+KINDS = 8
 NOBODY = -1
 
 PART = np.dtype(
@@ -26,7 +27,7 @@ PART = np.dtype(
 )
 
 # Parameters that all parts share, grouped by what a change of them makes stale.
-MIXING, TAIL, SKEW, STEP, WIDTH = range(5)  # the flux
+MIXING, TAIL, STEP, SKEW, WIDTH = range(5)  # the flux
 SPREAD, WING_RATE = range(5, 7)  # only the prior
 NOISE, GROWTH, SHAPE_ERROR, LAG1, LAG2, LAG3 = range(7, 13)  # the likelihood
 BEND = 13  # the baseline's prior
@@ -51,10 +52,9 @@ SETUP = np.dtype(
         ("fwhm_low", "f8"),
         ("fwhm_high", "f8"),
         ("fwhm_is_log", "?"),
-        ("dip_fwhm_low", "f8"),
-        ("dip_fwhm_high", "f8"),
-        ("stray_low", "f8"),  # the range of |size| of dips and spikes
-        ("stray_high", "f8"),
+        ("stray_fwhm", "f8", (KINDS, 2)),  # the bounds for dips and swells
+        ("stray_low", "f8"),  # the least |size| of dips, swells and spikes
+        ("stray_height", "f8", KINDS),  # their greatest |height|
         ("rate", "f8", KINDS),  # the expected number of each uncounted kind
         ("span", "f8"),  # the summed length of Problem.spans
         ("margin", "f8"),  # how far outside the spans an uncounted line may lie
@@ -64,6 +64,7 @@ SETUP = np.dtype(
         ("log_normalisation", "f8"),
         ("lowest", "f8"),  # the y from which noise grows
         ("points_per_fwhm", "f8"),
+        ("longest_correlation", "f8"),  # in points
         ("level_low", "f8"),
         ("level_high", "f8"),
         ("quantiles", "f8", (SHARED, QUANTILES)),

@@ -18,16 +18,28 @@ def _predictors(shared: Floats) -> tuple[float, float, float]:
 
 
 @routine
-def _slow_gain(shared: Floats) -> float:
-    """The variance that smooth features compete with, over that of the innovations."""
-    first, second, third = _predictors(shared)
-    return 1.0 / (1.0 - first - second - third) ** 2
+def _unpredicted(shared: Floats) -> float:
+    """The share of the variance that earlier points do not predict."""
+    result = 1.0
+    for lag in range(at.LAG1, at.LAG3 + 1):
+        result *= 1.0 - shared[lag] ** 2
+    return result
+
+
+@routine
+def correlation_length(shared: Floats) -> float:
+    """How many points it takes to make one independent one."""
+    result = 1.0
+    for lag in range(at.LAG1, at.LAG3 + 1):
+        result *= (1.0 + shared[lag]) / (1.0 - shared[lag])
+    return result
 
 
 @routine
 def _flexible_terms(problem: Problem, shared: Floats) -> tuple[float, float, float]:
-    # Scaled so that neither finer sampling nor correlation changes what the shape error hides.
-    floor = shared[at.SHAPE_ERROR] ** 2 * problem.setup.points_per_fwhm / _slow_gain(shared)
+    # Scaled so that finer sampling does not average the shape error away.
+    repeats = max(problem.setup.points_per_fwhm / correlation_length(shared), 1.0)
+    floor = shared[at.SHAPE_ERROR] ** 2 * repeats * _unpredicted(shared)
     return shared[at.NOISE] ** 2, shared[at.GROWTH], floor
 
 
@@ -53,7 +65,8 @@ def fill_weights(problem: Problem, shared: Floats, flux: Floats, weights: Floats
         for i in range(flux.size):
             weights[i] = precision[i] * scale
     else:
-        terms, gain = _flexible_terms(problem, shared), _slow_gain(shared)
+        terms = _flexible_terms(problem, shared)
+        gain = correlation_length(shared) / _unpredicted(shared)  # as smooth features see it
         for i in range(flux.size):
             signal = flux[i] if problem.setup.sign <= 0.0 else max(flux[i], 0.0)
             rise = background[i] + signal - problem.setup.lowest

@@ -16,7 +16,10 @@ from unsmear.kernels.lines.profiles import point_under
 # coincides, so it cannot stand in for half of a blend.
 WING_OFFSET, WING_FURTHEST = 0.7, 6.0
 WING_NARROWEST, WING_WIDTH_RANGE = 0.8, 7.0
-WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.45, 0.25, 0.25, 50.0
+WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.58, 0.25, 0.25, 50.0
+
+# What could be a wing is seldom taken for a line of its own.
+LOG_OVERSHADOWED = -5.0
 
 
 @routine
@@ -115,13 +118,44 @@ def has_own_width(setup: Record, part: Record) -> bool:
 
 
 @routine
+def _narrowest_wing(line: Record, position: float) -> float:
+    return float(WING_NARROWEST * max(line.fwhm, abs(position - line.position)))
+
+
+@routine
+def _largest_wing(line: Record, position: float) -> float:
+    offset = abs(position - line.position) / line.fwhm
+    share = 1.0 if offset < WING_COINCIDES else min(WING_SHOULDER, WING_FALL / offset**2)
+    return float(share * abs(line.size))
+
+
+@routine
+def _overshadows(line: Record, other: Record) -> bool:
+    return bool(
+        _narrowest_wing(line, other.position) <= other.fwhm
+        and other.kind == at.LINE
+        and line.size * other.size > 0.0
+        and abs(other.size) < _largest_wing(line, other.position)
+    )
+
+
+@routine
+def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but: int) -> float:
+    """The factors for pairs of a line with others, one slot left out, that look like one line."""
+    part, pairs = parts[slot], 0
+    for other in range(state.used if problem.setup.rate[at.WING] and is_line(part) else 0):
+        if other != slot and other != but and is_line(parts[other]):
+            pairs += _overshadows(part, parts[other]) or _overshadows(parts[other], part)
+    return LOG_OVERSHADOWED * pairs
+
+
+@routine
 def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, float, bool]:
     if part.kind == at.WING:
-        line = parts[part.parent]
-        narrowest = WING_NARROWEST * max(line.fwhm, abs(part.position - line.position))
+        narrowest = _narrowest_wing(parts[part.parent], part.position)
         return narrowest, WING_WIDTH_RANGE * narrowest, True
-    if part.kind == at.DIP:
-        return setup.dip_fwhm_low, setup.dip_fwhm_high, True
+    if part.kind >= at.DIP:
+        return setup.stray_fwhm[part.kind, 0], setup.stray_fwhm[part.kind, 1], True
     return setup.fwhm_low, setup.fwhm_high, setup.fwhm_is_log
 
 
@@ -159,9 +193,7 @@ def size_range(problem: Problem, parts: Records, part: Record) -> tuple[float, f
     setup = problem.setup
     if part.kind == at.WING:
         line = parts[part.parent]
-        offset = abs(part.position - line.position) / line.fwhm
-        share = 1.0 if offset < WING_COINCIDES else min(WING_SHOULDER, WING_FALL / offset**2)
-        largest = share * abs(line.size)
+        largest = _largest_wing(line, part.position)
         return largest / WING_SIZE_RANGE, largest, True, math.copysign(1.0, line.size)
     if part.kind == at.KNOWN and setup.size_is_log:
         return 0.0, setup.size_high, False, setup.sign  # a measurement needs no threshold
@@ -177,7 +209,8 @@ def size_range(problem: Problem, parts: Records, part: Record) -> tuple[float, f
             setup.sign,
         )
     sign = -setup.sign if part.kind == at.DIP else 0.0
-    return min(setup.stray_low * noisiness, setup.stray_high / 2), setup.stray_high, True, sign
+    high = setup.stray_height[part.kind] * math.sqrt(part.fwhm)
+    return min(setup.stray_low * noisiness, high / 2), high, True, sign
 
 
 @routine
@@ -217,4 +250,5 @@ def log_prior_of_all(problem: Problem, state: Record, parts: Records) -> float:
     result = 0.0
     for slot in range(state.used):
         result += log_prior(problem, state.shared, parts, parts[slot])
+        result += 0.5 * log_crowding(problem, state, parts, slot, at.NOBODY)
     return result

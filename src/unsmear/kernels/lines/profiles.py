@@ -59,7 +59,7 @@ def unit_area(problem: Problem, shared: Floats) -> float:
 
 @routine
 def height_per_size(problem: Problem, shared: Floats, part: Record) -> float:
-    if part.kind == at.SPIKE or part.kind == at.DIP or problem.setup.measure == at.STRENGTH:
+    if part.kind >= at.DIP or problem.setup.measure == at.STRENGTH:
         return 1.0 / math.sqrt(part.fwhm)
     if problem.setup.measure == at.AREA:
         return float(1.0 / (part.fwhm * unit_area(problem, shared)))
@@ -102,7 +102,7 @@ def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux
             flux[i] += height * min(max(share, 0.0), 1.0)
         return
     reach = _reach(problem, shared, part)
-    alone = part.kind == at.DIP
+    alone = part.kind >= at.DIP
     for member in range(1 if alone else problem.members.shape[0]):
         centre = part.position + (0.0 if alone else problem.members[member, 0])
         peak = height * (1.0 if alone else problem.members[member, 1])

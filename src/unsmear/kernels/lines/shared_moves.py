@@ -35,7 +35,8 @@ def update_shared(
     state, rung, parts = chain.state, chain.rung, chain.parts
     # Pooled widths have a centre that moves either with them or by itself.
     alone = which == at.WIDTH and problem.setup.widths == at.POOLED_WIDTHS and rng.random() < 0.7
-    reshapes, in_prior = which <= at.WIDTH and not alone, which < at.NOISE
+    reshapes = which <= at.WIDTH and not alone
+    in_prior = at.SKEW <= which < at.NOISE
     unit, old = state.unit[which], state.shared[which]
     log_ratio = -log_prior_of_all(problem, state, parts) if in_prior else 0.0
     walk_shared(rng, problem, chain, which)
@@ -47,7 +48,9 @@ def update_shared(
         _carry_parts(chain, which, old, state.shared[which])
     if in_prior:
         log_ratio += log_prior_of_all(problem, state, parts)
-    if log_ratio > -math.inf and (reshapes or not in_prior):
+    if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
+        log_ratio = -math.inf
+    if log_ratio > -math.inf and (reshapes or which >= at.NOISE):
         accepted = _try_everywhere(rng, problem, chain, reshapes, log_ratio)
     else:
         accepted = accepts(rng, log_ratio)

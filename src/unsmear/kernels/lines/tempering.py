@@ -14,7 +14,7 @@ from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.reference import by_reference
 from unsmear.kernels.lines.shared_moves import update_shared
 
-_STRAYS = (at.OUTSIDE, at.DIP, at.SPIKE)
+_STRAYS = (at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE)
 
 
 @routine
