@@ -30,7 +30,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 
 def file_kind(path: Path) -> str:
     """The kind of file, from its first bytes: instruments and people choose suffixes freely."""
-    with reading(path), _open(path) as file:
+    with reading(path), open_bytes(path) as file:
         start = file.read(16)
     if not start:
         raise InputError(f"{path} is empty.")
@@ -47,7 +47,7 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
     """The file's text, with every line ending in a line feed."""
     from charset_normalizer import from_bytes
 
-    with reading(path), _open(path) as file:
+    with reading(path), open_bytes(path) as file:
         # Tables of numbers look like no language, so no reading is rejected as too odd.
         found = from_bytes(
             file.read(most_bytes),
@@ -61,12 +61,14 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
             f"{path} is a binary file in a format that unsmear does not read. Export it as text, "
             "xlsx, FITS, HDF5, Parquet or JCAMP-DX."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "\ufffd")
 
 
 def count_lines(path: Path) -> int:
     """Without holding the file in memory."""
-    with reading(path), _open(path) as file:
+    with reading(path), open_bytes(path) as file:
         return sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
 
 
@@ -93,7 +95,8 @@ def optional_library(module: str, purpose: str) -> Any:
         raise InputError(f"Reading {purpose} needs {package}: pip install {package}") from error
 
 
-def _open(path: Path) -> BufferedIOBase:
+def open_bytes(path: Path) -> BufferedIOBase:
+    """The file's content, through gzip if it is compressed."""
     with path.open("rb") as file:
         compressed = file.read(2) == _GZIP
     return gzip.open(path) if compressed else path.open("rb")

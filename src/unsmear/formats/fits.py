@@ -4,6 +4,8 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from gzip import GzipFile
+from io import SEEK_END, BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import Table, padded
-from unsmear.formats.files import optional_library
+from unsmear.formats.files import open_bytes, optional_library
 
 
 class Image(Table):
@@ -22,18 +24,27 @@ class Image(Table):
 def fits_tables(path: Path) -> list[Table]:
     fits = optional_library("astropy.io.fits", "FITS files")
     # Observatories bend the standard in harmless ways, and astropy remarks on each.
-    with warnings.catch_warnings(record=True, action="always") as remarks, path.open("rb") as file:
+    with warnings.catch_warnings(action="ignore"), open_bytes(path) as opened:
+        # astropy would take a truncated archive for a shorter file.
+        file = BytesIO(opened.read()) if isinstance(opened, GzipFile) else opened
         hdus = fits.open(file, lazy_load_hdus=False)
-        # Some programs leave the final padding off, which astropy also calls truncated.
-        is_cut = hdus[-1].fileinfo()["datLoc"] + hdus[-1].size > path.stat().st_size
-        if is_cut and any("truncated" in str(remark.message) for remark in remarks):
-            raise InputError(f"{path} is cut short: its header promises more data than it holds.")
+        if _is_cut_short(file, hdus[-1]):
+            raise InputError(f"{path} is cut short: its headers promise more than it holds.")
         primary = _keywords(hdus[0], fits)
         return [
             _table(str(path), hdu, number, primary, _keywords(hdu, fits))
             for number, hdu in enumerate(hdus)
             if hdu.data is not None and hdu.data.size
         ]
+
+
+def _is_cut_short(file: BufferedIOBase, last: Any) -> bool:
+    """Whether the last HDU lacks more than its padding, or part of a header follows it."""
+    place = last.fileinfo()
+    # A tile-compressed image takes less room than its size.
+    size = min(last.size, place["datSpan"])
+    file.seek(place["datLoc"] + place["datSpan"])
+    return file.read(8) == b"XTENSION" or file.seek(0, SEEK_END) < place["datLoc"] + size
 
 
 def _table(

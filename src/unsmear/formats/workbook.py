@@ -14,7 +14,9 @@ def workbook_tables(path: Path, decimal: str | None) -> list[Table]:
         book = CalamineWorkbook.from_filelike(file)
     tables = []
     for sheet in book.sheet_names:
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         lines = ["\t".join(map(_as_text, row)) + "\t" for row in rows]
         found = text_tables(lines, f"{path}, sheet {sheet!r}", decimal, ["\t"])
         for table in found:

@@ -29,6 +29,11 @@ def read_estimates(
     if (z_low is None) != (z_high is None) or (z_low is not None and z_err is not None):
         raise InputError("Give either z_err, or both z_low and z_high.")
     estimates = _estimates(table) if z is None else [table.require(z)]
+    if not estimates and not quantile_sets(table):
+        raise InputError(
+            f"Cannot tell where {table.source} keeps its PDFs or redshifts. Name them with --pdf, "
+            f"or with --z and --z-err, from {listing(table.columns)}."
+        )
     if z_low is not None and z_high is not None:
         return _two_sided(table, only(estimates, table, "z"), *map(table.require, (z_low, z_high)))
     if z_err is not None:

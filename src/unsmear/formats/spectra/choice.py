@@ -9,7 +9,7 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only, undecided
-from unsmear.formats.names import bare, means, split_unit
+from unsmear.formats.names import ERROR, bare, means, split_unit
 from unsmear.lines.spectrum import MIN_POINTS, check_point_count
 
 Errors = Mapping[str, str | float]  # A column or a number, under its kind.
@@ -42,7 +42,8 @@ def choose_xy(
         and (max(table.shape(name)) > 1 or not is_long_enough(table))
     ]
     if y_name is None and (named := [name for name in free if means("y", name)]):
-        y_name = only(named if len(named) == 1 else _varying(table, free), table, "y")
+        rivals = [name for name in free if not means("x", name) and not means("index", name)]
+        y_name = only(named if len(named) == 1 else _varying(table, rivals), table, "y")
         free.remove(y_name)
     if x_name is None and len(free) > (y_name is None):
         x_name = _choose_x(table, free, y_name)
@@ -128,6 +129,10 @@ def _choose_y(table: Table, free: list[str], x_name: str | None) -> str:
         table.roles["sigma"] = "col2"  # The usual meaning of three bare columns.
         return "col1"
     rest = [name for name in free if not means("index", name)] or free
+    errors = [name for name in rest if re.search(ERROR.removeprefix("e|"), bare(name))]
+    rest = [
+        n for n in rest if n not in errors or not any(_is_error_of("sigma", n, o) for o in free)
+    ]
     return only(rest if len(rest) == 1 else _varying(table, rest), table, "y")
 
 

@@ -27,8 +27,10 @@ def spe_tables(text: str, source: str) -> list[Table]:
         line = 1 + text.count("\n", 0, text.index(wrong, text.upper().index("$DATA:") + 6))
         raise InputError(f"{source}, line {line}: {wrong!r} is not a number.")
     first, last, *counts = map(float, words)
-    # Some programs give the number of channels in place of the last one.
-    if len(counts) not in (last - first + 1, last):
+    # Some programs give the number of channels, a power of two, in place of the last one.
+    if len(counts) != last - first + 1 and not (
+        len(counts) == last and len(counts).bit_count() == 1
+    ):
         raise InputError(
             f"{source} has {len(counts):,} counts for channels {first:.0f} to {last:.0f}. "
             "It may be cut short."

@@ -7,10 +7,10 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Ints
+from unsmear.base.arrays import Ints
 from unsmear.formats.names import is_familiar
 from unsmear.formats.text.cells import is_missing, is_mistyped, is_number
-from unsmear.formats.text.dialect import SPACES, Dialect, is_comment, split
+from unsmear.formats.text.dialect import Dialect
 
 _SUMMARY = re.compile(
     r"\W*(total|sum|mean|average|median|min|max|std|stdev|count)\b\W*(\d|$)", re.IGNORECASE
@@ -20,7 +20,7 @@ _SUMMARY = re.compile(
 @dataclass
 class Block:
     rows: Ints  # Indices of its lines.
-    ragged: list[int]  # Those of them that have too few or too many cells.
+    ragged: list[int]  # Those of them that have too few or too many cells, or an open quote.
     above: list[str]  # The lines since the previous block.
 
 
@@ -34,7 +34,7 @@ class _Scan:
 
     def __init__(self, lines: list[str], dialect: Dialect) -> None:
         self.lines, self.dialect = lines, dialect
-        self.is_plain = _plain_rows(lines, dialect)
+        self.is_plain = dialect.even_rows(lines, keyed=True)
         self.plain = np.flatnonzero(self.is_plain)
         self.titles = {line.strip() for line in lines[: self.plain[0] if self.plain.size else 0]}
 
@@ -59,13 +59,9 @@ class _Scan:
             rows = first + np.flatnonzero(is_row[first:stop])
             while rows.size > 1 and _SUMMARY.match(self.lines[rows[-1]]):
                 rows = rows[:-1]
-            odd = rows[~self.is_plain[rows]].tolist()
-            ragged = [
-                i
-                for i in odd
-                if len(split(self.lines[i], self.dialect.separator)) != self.dialect.width
-            ]
-            yield Block(rows, ragged, self.lines[end:first])
+            odd = rows[~self.is_plain[rows]]
+            is_even = self.dialect.even_rows([self.lines[i] for i in odd], keyed=False)
+            yield Block(rows, odd[~is_even].tolist(), self.lines[end:first])
             end = stop
 
     def _bridge(self, start: int, after: int) -> list[int] | None:
@@ -146,17 +142,3 @@ class _Scan:
         return (
             len(cells) == self.dialect.width and len(named) > 1 and not any(map(is_number, named))
         )
-
-
-def _plain_rows(lines: list[str], dialect: Dialect) -> Bools:
-    """The lines that have the table's width, and a number in its key column."""
-    separator = None if dialect.separator == SPACES else dialect.separator
-    width, key = dialect.width, dialect.key
-
-    def is_plain(line: str) -> bool:
-        cells = split(line, dialect.separator) if '"' in line else line.split(separator)
-        if len(cells) != width or (("#" in line or key) and is_comment(line)):
-            return False
-        return cells[key].replace(".", "", 1).isdecimal() or is_number(cells[key].strip())
-
-    return np.fromiter(map(is_plain, lines), dtype=bool, count=len(lines))

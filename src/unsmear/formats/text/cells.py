@@ -82,8 +82,10 @@ def to_numbers(cells: Sequence[str], usual_mark: str) -> Floats:
 
 def to_labels(cells: Sequence[str]) -> NDArray[Any]:
     """Text in which what looks the same is the same, however spaces and accents are coded."""
-    tidy = {cell: " ".join(normalize("NFC", cell).split()).strip('"') for cell in set(cells)}
-    return np.array([tidy[cell] for cell in cells])
+    text = normalize("NFC", "\n".join(cells))
+    if " " in text or "\t" in text or not text.isascii():
+        return np.array([" ".join(cell.split()) for cell in text.split("\n")])
+    return np.array(cells)
 
 
 def _to_number(index: int, cell: str, mark: str) -> float:

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
+from unsmear.base.arrays import Bools
 from unsmear.formats.text.cells import decimal_marks, is_missing, is_number
 
 SPACES = " "
@@ -14,10 +17,11 @@ SEPARATORS = ("\t", ";", "|", ",", SPACES)  # In order of preference.
 _SAMPLE_LINES = 300
 _SAMPLE_CHARACTERS = 30_000
 # Spreadsheet errors such as #N/A and #DIV/0! are cells, not comments.
-_COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?])|[%!]\s|//|```)")
-_WORD = re.compile(r'"[^"]*"|\S+')
-# A piece of a row that was cut at the wrong separator, such as `5;2` or `1.5,`.
-_MISCUT = re.compile(r"[-+.\deE]*\d[\s,;|][-+.\deE\s,;|]*")
+_COMMENT = re.compile(r"\s*+(?:#(?!N/A|NV\b|[A-Z/0]+[!?])|[%!]\s|//|```)")
+_WORD = re.compile(r'(?:"(?:[^"]|"")*")\S*|\S+')
+_QUOTED = re.compile(r'^"(.*)"$')
+# A piece of a row that was cut at the wrong separator, such as `5;2`, `1.5,` or `[0.1`.
+_MISCUT = re.compile(r"[-+.\deE]*\d[\s,;|][-+.\deE\s,;|]*|.*\[[^]]*")
 
 
 def is_comment(line: str) -> bool:
@@ -31,7 +35,9 @@ def split(line: str, separator: str) -> list[str]:
         cells = _WORD.findall(line)
     else:
         cells = next(csv.reader([line], delimiter=separator))
-    return [cell.strip().strip('"').strip() for cell in cells]
+    return [
+        _QUOTED.sub(r"\1", cell.strip()).strip() if '"' in cell else cell.strip() for cell in cells
+    ]
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,13 @@ class Dialect:
         ]
         numbers = [list(filter(is_number, column)) for column in filled]
         columns = range(len(filled))
-        key = max(columns, key=lambda i: min(len(numbers[i]), 0.8 * len(rows)))
+        key = max(
+            columns,
+            key=lambda i: (
+                min(len(numbers[i]), 0.8 * len(rows)),
+                len(filled[i]) > 0.95 * len(rows),
+            ),
+        )
         numeric = {key, *(i for i in columns if 2 * len(numbers[i]) >= len(filled[i]))}
         written = "\n".join(cell for i in numeric for cell in numbers[i])
         decimal = decimal_marks(written)
@@ -84,8 +96,27 @@ class Dialect:
         filled = [cell for cell in cells if cell]
         return filled if len(cells) > self.width == len(filled) else cells
 
+    def even_rows(self, lines: Sequence[str], *, keyed: bool) -> Bools:
+        """Which lines have the table's width and, if `keyed`, a number in the key column."""
+        is_spaced = self.separator == SPACES
+        gap = r"\s" if is_spaced else re.escape(self.separator)
+        cell, step, edge = (r"\S++", r"\s++", r"\s*+") if is_spaced else (f"[^{gap}]*+", gap, "")
+        padding = "" if is_spaced else " *+"
+        key = padding + _number_like(".,'’ ".replace(self.separator, "")) + padding
+        if any('"' in line for line in lines):  # Allowing for quotes halves the speed.
+            cell = rf'(?:"[^"]*+(?:""[^"]*+)*+"[^{gap}]*+|(?!"){cell})'
+            key = rf'(?:{key}|{padding}" *+{_number_like(".,’ ")}")'
+        cells = [key if keyed and i == self.key else cell for i in range(self.width)]
+        pattern = re.compile(f"(?!{_COMMENT.pattern}){edge}{step.join(cells)}{edge}")
+        return np.fromiter(map(bool, map(pattern.fullmatch, lines)), bool, len(lines))
+
     def is_void(self, line: str) -> bool:
         return is_comment(line) or not line.strip(f'{self.separator} \t\xa0"')
+
+
+def _number_like(marks: str) -> str:
+    """A quick pattern. What it lets through in error is refused when the cell is converted."""
+    return rf"[-+−]?+(?:[{marks}]?+\d[\d{marks}]*+(?:[eEdD][-+]?+\d++)?+|(?i:nan|inf))"
 
 
 def _sample(lines: list[str]) -> list[str]:

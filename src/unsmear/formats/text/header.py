@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from unsmear.formats.names import is_familiar, is_unit, split_unit
+from unsmear.formats.names import is_familiar, is_unit, means, split_unit
 from unsmear.formats.text.cells import is_missing, is_number
 from unsmear.formats.text.dialect import SPACES, Dialect, split
 
@@ -90,7 +90,7 @@ def _merit(labels: list[str]) -> float:
     """How much a row looks like names: 1 for each familiar one, and under 1 for all others."""
     words = [label for label in labels if not is_missing(label) and not is_number(label)]
     is_setting = any(word.endswith((":", "=")) for word in words) or (
-        len(labels) == 2 and is_number(labels[1]) and not is_familiar(labels[0])
+        len(labels) == 2 and is_number(labels[1]) and not means("x", labels[0])
     )
     if not words or is_setting or all(map(_DATA_TYPE.fullmatch, words)):
         return 0

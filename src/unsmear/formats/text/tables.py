@@ -91,16 +91,10 @@ class _Rows:
     decimal: str
 
     def load(self, columns: list[int], rows: slice, dtype: type) -> NDArray[Any]:
-        lines = self.lines[rows]
         separator = None if self.dialect.separator == SPACES else self.dialect.separator
         values: NDArray[Any] = np.loadtxt(
-            lines, dtype, None, separator, usecols=columns, ndmin=2, quotechar='"'
+            self.lines[rows], dtype, None, separator, usecols=columns, ndmin=2, quotechar='"'
         )
-        if len(values) != len(lines):
-            unclosed = next(i for i, line in enumerate(lines) if line.count('"') % 2)
-            raise InputError(
-                f"{self.source}, line {self.numbers[rows][unclosed]}: a quote is not closed."
-            )
         return values
 
 
@@ -137,7 +131,7 @@ class _TextColumn:
         if self.dtype.kind == "f":
             with suppress(CellError):
                 numbers = to_numbers(cells, self.rows.decimal)
-                if not (np.abs(numbers) > 2**53).any():
+                if not (np.abs(numbers) >= 2**53).any():
                     return (
                         numbers.astype(np.int64) if (numbers.round() == numbers).all() else numbers
                     )
@@ -185,7 +179,9 @@ class _TextTable(Table):
 
 def _even_rows(lines: list[str], block: Block, dialect: Dialect, source: str) -> list[str]:
     """The block's rows, each with one cell for every column."""
-    rows = [lines[index] for index in block.rows.tolist()]
+    rows = lines[block.rows[0] : block.rows[-1] + 1]
+    if len(rows) > block.rows.size:
+        rows = [lines[index] for index in block.rows.tolist()]
     for index in block.ragged:
         cells = dialect.cells(lines[index])
         extra, lacking = cells[dialect.width :], dialect.width - len(cells)
