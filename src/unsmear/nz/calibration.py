@@ -87,7 +87,7 @@ def calibrate(
     # Mirrored pairs keep the draws centred on the best correction.
     offsets = rng.standard_normal((-(-draws // 2), best.size)) @ np.linalg.cholesky(covariance).T
     points = best + np.stack([offsets, -offsets], axis=1).reshape(-1, best.size)[:draws]
-    correction = fit.correction(best)
+    correction = fit.guarded(best)
 
     def corrected(chunk: Ints) -> Floats:
         masses = correction(catalog, chunk, fit.cells) * correction.population(fit.cells)
@@ -96,7 +96,7 @@ def calibrate(
     after = Coverage(np.concatenate(list(pool.map(corrected, chunks(rows)))))
     before = stated_coverage(catalog.form, rows, true_z, pool)
     left_out = len(catalog) - rows.size
-    return Calibrated(correction, [fit.correction(p) for p in points], before, after, left_out)
+    return Calibrated(correction, list(pool.map(fit.guarded, points)), before, after, left_out)
 
 
 def _with_prior_of(catalog: Catalog, sample: Catalog) -> Catalog:

@@ -9,11 +9,12 @@ from unsmear.nz.basis import midpoints
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.responses import stated_likelihoods
 
-# Each shape parameter's prior: ln power, shift, logit of the wings' share, ln of their scale, and
-# logit of the outliers' share. The shift and the scale are in units of 1 + z.
-SHAPE_MEANS = np.array([0.0, 0.0, -2.0, np.log(0.06), -4.5])
-SHAPE_SDS = np.array([0.7, 0.05, 2.0, 1.0, 1.5])
-_LEAST_PRIOR = 1e-3
+# Each shape parameter's prior: ln power, shift, logit of the wings' share, ln of their scale,
+# logit of the outliers' share, and how fast that rises for a PDF that lies where galaxies are rare.
+# The shift and the scale are in units of 1 + z.
+SHAPE_MEANS = np.array([0.0, 0.0, -2.0, np.log(0.06), -4.5, 0.7])
+SHAPE_SDS = np.array([0.7, 0.05, 2.0, 1.0, 1.5, 0.5])
+LEAST_PRIOR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,14 @@ class Correction:
 
     `log_prior` (the prior that the PDFs turn out to hold) and `log_population` (that of the
     galaxies of known redshift, which outliers follow) are densities at the `knots`.
+    `crowding` is a rough, fixed version of the latter, about 1 where a typical galaxy lies.
     """
 
     shape: Floats
     knots: Floats
     log_prior: Floats
     log_population: Floats
+    crowding: Floats
 
     @property
     def power(self) -> float:
@@ -70,20 +73,24 @@ class Correction:
         spread = widths / (1 + offsets**2 / 3) ** 2
         spread *= self.wings / spread.sum(axis=1, keepdims=True)
         spread[np.diag_indices(z.size)] += 1 - self.wings
-        prior = np.exp(np.interp(z, self.knots, self.log_prior - self.log_prior.max()))
-        masses = core @ (spread / (prior + _LEAST_PRIOR))
-        masses *= (1 - self.outliers) / np.maximum(masses @ self.population(cells), 1e-300)[:, None]
-        masses += self.outliers * widths
+        masses = core @ (spread / self.prior(cells))
+        outliers = self.outlier_chances(core, cells)
+        masses *= (1 - outliers) / np.maximum(masses @ self.population(cells), 1e-300)[:, None]
+        masses += outliers * widths
         return np.asarray(masses)
+
+    def outlier_chances(self, core: Floats, cells: Floats) -> Floats:
+        """(row, 1): the probability that a PDF has nothing to do with its galaxy's redshift."""
+        crowding = core @ np.interp(midpoints(cells), self.knots, self.crowding) + 1e-6
+        odds = np.exp(self.shape[4]) * crowding ** -self.shape[5]
+        return np.asarray(odds / (1 + odds))[:, None].clip(1e-12, 1 - 1e-6)
 
     def population(self, cells: Floats) -> Floats:
         """The density, in each cell, of the galaxies of known redshift."""
         density = np.exp(np.interp(midpoints(cells), self.knots, self.log_population))
         return np.asarray(density / (density @ np.diff(cells)))
 
-    def prior_response(self, cells: Floats) -> Floats:
-        """How much of a change in the log prior gets past its floor, in each cell."""
-        prior = np.exp(
-            np.interp(midpoints(cells), self.knots, self.log_prior - self.log_prior.max())
-        )
-        return np.asarray(prior / (prior + _LEAST_PRIOR))
+    def prior(self, cells: Floats) -> Floats:
+        """The implied prior in each cell, over its peak, kept clear of zero."""
+        relative = np.interp(midpoints(cells), self.knots, self.log_prior - self.log_prior.max())
+        return np.asarray(np.exp(relative) + LEAST_PRIOR)

@@ -16,9 +16,12 @@ from unsmear.base.arrays import Floats, Ints
 from unsmear.nz.audit import chunks
 from unsmear.nz.basis import following, midpoints, tent_values
 from unsmear.nz.catalog import Catalog
-from unsmear.nz.correction import SHAPE_MEANS, SHAPE_SDS, Correction
+from unsmear.nz.correction import LEAST_PRIOR, SHAPE_MEANS, SHAPE_SDS, Correction
+from unsmear.nz.preview import random_subset
 
 _SHAPE = SHAPE_MEANS.size
+_GUARD = 3.0
+_STIFFEST = 100.0
 
 
 class CorrectionFit:
@@ -39,25 +42,45 @@ class CorrectionFit:
     ) -> None:
         self.catalog, self.rows, self.cells, self.pool = catalog, rows, cells, pool
         self.true_cell = (np.searchsorted(cells, true_z) - 1).clip(0, cells.size - 2)
-        self.knots = following(true_z[rows], cells, round(4 + rows.size ** (1 / 3)))
+        knots = following(true_z[rows], cells, round(4 + rows.size ** (1 / 3)))
+        self.knots = np.insert(knots, 1, (2 * knots[0] + knots[1]) / 3)  # n(z) starts steeply.
         self.tents = tent_values(midpoints(cells), self.knots)
+        self.counts = np.bincount(self.true_cell[rows], minlength=cells.size - 1) @ self.tents
+        density = (self.counts + 0.3) / (np.diff(cells) @ self.tents)
+        self.crowding = density / np.average(density, weights=self.counts)
         self.unknown_prior = float(pdfs == "posterior" and catalog.interim_prior is None)
 
     def correction(self, point: Floats) -> Correction:
         population, remainder = np.split(point[_SHAPE:], 2)
         log_prior = remainder + self.unknown_prior * population
-        return Correction(point[:_SHAPE], self.knots, log_prior, population)
+        return Correction(point[:_SHAPE], self.knots, log_prior, population, self.crowding)
+
+    def guarded(self, point: Floats) -> Correction:
+        """The correction, with its prior raised where no known redshift measures it.
+
+        The mean likelihood ratio of these galaxies for any redshift cannot exceed 1. Where it does
+        and none of them lies, their PDFs are wrong, and the sample's would be drawn there.
+        """
+        correction, widths = self.correction(point), np.diff(self.cells)
+        ratios = correction(self.catalog, random_subset(self.rows, 2048), self.cells).mean(axis=0)
+        needed = (ratios * correction.prior(self.cells)) @ self.tents / (widths @ self.tents)
+        # An unknown prior may hold a few galaxies' worth where the sample happens to hold none.
+        needed += self.unknown_prior / self.counts.max()
+        least = _GUARD * needed / (1 + self.counts**2)
+        relative = correction.log_prior - correction.log_prior.max()
+        return replace(correction, log_prior=np.maximum(relative, np.log(least)))
 
     def maximise(self) -> tuple[Floats, Floats]:
         """The best point and its covariance, by scoring steps and MacKay's stiffness updates."""
         size = self.knots.size
-        counts = self.tents[self.true_cell[self.rows]].sum(axis=0) + 0.3
-        start = np.log(counts / (np.diff(self.cells) @ self.tents))
+        start = np.log(self.crowding)
         point = np.concatenate([SHAPE_MEANS, start - start.mean(), np.zeros(size)])
         centre = np.concatenate([SHAPE_MEANS, np.zeros(2 * size)])
         weak = np.diag(np.concatenate([SHAPE_SDS**-2, np.full(2 * size, 1e-2)]))
         curves = np.split(np.eye(point.size)[_SHAPE:], 2)
-        differences = np.diff(curves[0], 2, axis=0), np.diff(curves[1], axis=0)
+        # A prior is least well known, and a photo-z code least reliable, where galaxies are rare.
+        firmness = np.sqrt(midpoints(self.crowding).clip(0.003, 1))[:, None]
+        differences = np.diff(curves[0], 2, axis=0), firmness * np.diff(curves[1], axis=0)
         stiffness = np.array([4.0, 10.0])
 
         def objective(point: Floats) -> float:
@@ -84,7 +107,7 @@ class CorrectionFit:
             for i, difference in enumerate(differences):
                 left = stiffness[i] * np.trace(difference @ inverse @ difference.T)
                 measured = max(len(difference) - left, 0)
-                stiffness[i] = (measured + 1) / (np.sum((difference @ point) ** 2) + 0.05)
+                stiffness[i] = min((measured + 1) / np.sum((difference @ point) ** 2), _STIFFEST)
         return point, inverse @ (noise + penalty) @ inverse
 
     def _log_posteriors(self, correction: Correction, masses: Floats, rows: Ints) -> Floats:
@@ -113,10 +136,11 @@ class CorrectionFit:
             by_shape[:, i] = (self._log_posteriors(moved, nudged, rows) - here) / nudge[i]
 
         cell, density = self.true_cell[rows], correction.population(cells)
-        floor = correction.outliers * np.diff(cells)
-        inlier = (1 - floor[cell] / masses[np.arange(rows.size), cell])[:, None]
-        posteriors = (masses - floor) * density / (1 - correction.outliers)
-        passed = self.tents * correction.prior_response(cells)[:, None]
+        outliers, each = correction.outlier_chances(core, cells), np.arange(rows.size)
+        floor = outliers * np.diff(cells)
+        inlier = (1 - floor[each, cell] / masses[each, cell])[:, None]
+        posteriors = (masses - floor) * density / (1 - outliers)
+        passed = self.tents * (1 - LEAST_PRIOR / correction.prior(cells))[:, None]
         by_prior = -inlier * (passed[cell] - posteriors @ passed)
         by_marginal = self.tents[cell] - (density * np.diff(cells)) @ self.tents
         by_population = inlier * (self.tents[cell] - posteriors @ self.tents)
