@@ -107,6 +107,8 @@ def test_qp(tmp_path, encoding, suffix):
     else:
         source = SimpleNamespace(build_tables=lambda: parts)
     catalog = read_catalog(source, weights="W")
+    if suffix == "pq":
+        assert len(read_catalog(sorted(tmp_path.iterdir()))) == 12
     # A byte holds a density to 1/510 of its peak, or to 1.8% on this logarithmic scale.
     assert_same_pdfs(catalog, 0.009 if "packed" in encoding else 1e-3)
     assert_array_equal(catalog.ids, IDS)
@@ -283,6 +285,19 @@ def interval(pattern, low, high):
 )
 def test_tables_of_estimates(saved, columns, options):
     assert_same_pdfs(read_catalog(saved(columns), **options))
+
+
+def test_a_frame_in_the_fixed_layout_of_pandas(tmp_path):
+    frame = {"block0_items": [b"z_err", b"z"], "block0_values": np.c_[ERR, Z]}
+    with h5py.File(write_hdf5(tmp_path / "a.h5", frame=frame), "a") as file:
+        file["frame"].attrs["pandas_type"] = "frame"
+    assert_same_pdfs(read_catalog(tmp_path / "a.h5"))
+
+
+def test_null_vectors_stay_as_bad_rows(saved):
+    catalog = read_catalog(saved({"pdf": [None, *density(GRID)]}, "a.pq"), grid=(0, 2))
+    assert np.isnan(catalog.form.values[0]).all()
+    assert_array_equal(catalog.form.values[1:], density(GRID))
 
 
 def test_samples_and_exact_redshifts(saved):

@@ -35,7 +35,9 @@ def lettered(value, positive, negative):
 
 def encode_line(values, form):
     if form in ("AFFN", "PAC"):
-        return "".join(f"{v:+d}" if form == "PAC" else f" {v:.10E}" for v in values)
+        return "".join(
+            f"{v:+d}" if form == "PAC" else f" {v:.10E}".replace("E+", "E") for v in values
+        )
     tokens = [lettered(v, "@ABCDEFGHI", "@abcdefghi") for v in values]
     if "DIF" in form:
         steps = [lettered(d, "%JKLMNOPQR", "%jklmnopqr") for d in np.diff(values)]
@@ -121,6 +123,7 @@ def test_jcamp_pairs(read):
         ("100EM", "100EP", "line 12 fails its check"),
         ("100EM", "100E$M", "line 11 is not"),
         ("##FIRSTX=100\n", "", "##FIRSTX"),
+        ("##XFACTOR=1", "##DATA TYPE=NMR FID", "free induction decay"),
     ],
 )
 def test_damaged_jcamp(read, old, new, message):
@@ -168,6 +171,12 @@ def test_vamas_in_every_mode(read, counts, mode, regular, technique, variables, 
     assert (spectrum.x_unit, spectrum.transmittance) == ("eV", False)
 
 
+def test_vamas_offers_binding_energy(read):
+    text = vamas({"a": COUNTS}).replace("Binding", "Kinetic")
+    assert read(text).x[0] == 280
+    assert_allclose(read(text, x="binding energy").x[-1], 1486.6 - 280)
+
+
 def spe(counts, calibration="", first=0):
     data = "".join(f"{count:8d}\n" for count in counts)
     return f"$SPEC_ID:\nsoil\n$DATA:\n{first} {first + len(counts) - 1}\n{data}{calibration}"
@@ -185,6 +194,7 @@ def test_spe_calibration(read, counts, first, a, b, c):
 
 def test_spe_without_a_full_calibration(read):
     assert_array_equal(read(spe(COUNTS, "$ENER_FIT:\n1 2\n")).x, 1 + 2 * np.arange(10))
+    assert_array_equal(read(spe(COUNTS, "$MCA_CAL:\n1 2 0\n$ENDRECORD")).x, 1 + 2 * np.arange(10))
     assert_array_equal(read(spe(COUNTS, "$MCA_CAL:\n3\n0 0 0\n")).x, np.arange(10))
     assert_array_equal(read(spe(COUNTS, "$ENER_FIT:\n1 2\n"), x="channel").x, np.arange(10))
 

@@ -208,6 +208,7 @@ def test_nexus_names_its_signal(tmp_path):
     [
         ({"x": X, "y": Y, "var": SIGMA**2}, {}, SIGMA),
         ({"X": X, "Y": Y, "E": SIGMA}, {}, SIGMA),
+        ({"x": X, "y": Y, "error (%)": 100 * SIGMA / Y}, {}, SIGMA),
         ({"E": X, "Fe": Y}, {}, None),
         ({"channel": np.arange(40), "energy": X, "net": Y, "net_err": SIGMA}, {}, SIGMA),
         ({"x": X, "x_err": 2 * SIGMA, "y": Y, "dy": SIGMA}, {}, SIGMA),

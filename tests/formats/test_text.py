@@ -177,6 +177,11 @@ LAYOUTS = {
     + "".join(f'"{i}" {r}\n' for i, r in enumerate(SPACES.splitlines())),
     "trailing separators": "x,y\n" + rows("{},{},\n"),
     "header with trailing separators": "x,y,,\n" + rows(),
+    "notes beside the first rows": "x,y,,Sample:,Si\n" + rows().replace("\n", ",,Laser:,532\n", 3),
+    "notes in columns": "a,b,,Sample:,Si\n" + rows("{},{},,,\n").replace(",,,", ",,Laser:,532", 2),
+    "first rows shorter": "x,y,w\n" + rows("{},{},1\n").replace(",1\n", "\n", 4),
+    "a title that looks like names": "Intensity data\n" + SPACES + "30 rows exported\n",
+    "a setting with a decimal comma": "Gain\t2,5\n" + rows("{:.3f}\t{:.3f}\n"),
     "aligned by tabs": "x\ty\n" + TABS.replace("5\t", "5\t\t"),
     "header in a comment": "# flux wavelength\n" + rows(x=Y, y=X),
     "remarks": "x y\n" + rows("{} {}  # as it came\n"),
@@ -258,6 +263,7 @@ def test_a_second_scan_is_its_own_block(saved, between):
         (0, "abc,1"),
         (9, "abc,1"),
         (9, "lamp changed"),
+        (3, "lamp changed\n"),
         (9, "404,5,17,2"),
         (9, "404.5,abc"),
         (29, "414."),
@@ -270,12 +276,23 @@ def test_a_spoilt_row_is_never_passed_over(saved, line, spoilt):
         read_spectrum(saved("x,y\n" + "\n".join(lines)))
 
 
+def test_first_rows_of_another_width_are_not_taken_for_titles(saved):
+    with pytest.raises(InputError, match="line 1: "):
+        read_spectrum(saved(SPACES.replace("\n", " 7\n", 5)))
+
+
 def test_labels_and_long_ids_survive(saved):
     text = 'id,field,z\n9007199254740993,"deep,\nnorth",0.5\n,Côte\xa0Sud,\n12,"5"" wide",1.5\n'
     table = read_table(saved(text))
     assert table["id"].tolist() == ["9007199254740993", "", "12"]
     assert table["field"].tolist() == ["deep, north", "Côte Sud", '5" wide']
     assert_array_equal(table["z"], [0.5, np.nan, 1.5])
+
+
+@pytest.mark.parametrize("name", ["%T", "T (%)", "Transmittance"])
+def test_transmittance_is_recognised(saved, name):
+    assert read_spectrum(saved(f"x,{name}\n" + rows())).transmittance
+    assert not read_spectrum(saved("x,T (K)\n" + rows())).transmittance
 
 
 def test_compressed_text(tmp_path):

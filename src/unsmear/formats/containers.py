@@ -1,6 +1,7 @@
 """Tables from HDF5, Parquet and NumPy files. Nothing here unpickles."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import Column, Table, as_text, padded
-from unsmear.formats.files import optional_library
+from unsmear.formats.files import optional_library, reading
 
 
 def hdf5_tables(path: Path) -> list[Table]:
@@ -55,7 +56,7 @@ def parquet_tables(path: Path) -> list[Table]:
     return [
         Table(
             str(path),
-            {field.name: _ParquetColumn(file, field) for field in fields},
+            {field.name: _ParquetColumn(path, file, field) for field in fields},
             units={field.name: as_text((field.metadata or {}).get(b"unit")) for field in fields},
             header={as_text(key).upper(): as_text(value) for key, value in metadata.items()},
         )
@@ -121,13 +122,22 @@ class _Field:
 
 @dataclass
 class _ParquetColumn:
+    source: Path
     file: Any
     field: Any
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
-        vector = self[:1].shape[1:] if self._is_list else ()
-        return (self.file.metadata.num_rows, *vector)
+        """The length of a vector is judged from the first rows, some of which may be null."""
+        rows = self.file.metadata.num_rows
+        if not (rows and self._is_list):
+            return (rows,)
+        with reading(self.source):
+            first = next(self.file.iter_batches(100, columns=[self.field.name]))
+        column = (
+            first.column(0) if first.schema.names == [self.field.name] else first.column(0).field(0)
+        )
+        return (rows, int(np.asarray(column.value_lengths().fill_null(0)).max()))
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -66,7 +66,7 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
     return text.replace("\0", "\ufffd")
 
 
-def count_lines(path: Path) -> int:
+def line_count(path: Path) -> int:
     """Without holding the file in memory."""
     with reading(path), open_bytes(path) as file:
         return sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))

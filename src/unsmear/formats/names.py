@@ -41,8 +41,8 @@ _ROLES = {
     "index": r"pix(el)?s?|ch|chan(nel)?s?|index|idx|row|no|points?|bin|unnamed\d*|id",
     "y": rf"({_SIGNAL}|{_TRANSMITTANCE})\d*",
     "transmittance": rf"({_TRANSMITTANCE})\d*",
-    # E alone is often energy, and Fe is iron.
-    "sigma": f"(?![fi]?e$)({_SIGNAL})?({ERROR})|({ERROR}|d|s)({_SIGNAL})",
+    # E, Ei and Ef are often energies, and Fe is iron.
+    "sigma": f"(?!([fi]?e|e[fi])$)(({_SIGNAL})?({ERROR})|({ERROR}|d)({_SIGNAL})|sy)",
     "variance": f"(?!ivar)({_SIGNAL})?(var|variance)|var({_SIGNAL})|stat",
     "ivar": f"({_SIGNAL})?(ivar|invvar|inversevariance)|ivar({_SIGNAL})",
     "flag": r"\w*(mask|flags?)|qual(ity)?|dq",

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from unsmear.formats.catalogs.gridded import Grid
 from unsmear.formats.catalogs.layout import Layout
+from unsmear.formats.catalogs.qp import parquet_set
 from unsmear.formats.catalogs.side import SideColumns
 from unsmear.formats.columns import ColumnName
 from unsmear.formats.files import FileName
@@ -74,9 +76,7 @@ def read_catalog(
         "." or ",", for text in which a number such as 1,234 could be read either way.
     """
     layout = Layout(pdf, grid, samples, quantiles, levels, z, z_err, z_low, z_high, block, decimal)
-    parts = [
-        layout.read(one, pdfs) for one in (source if isinstance(source, list | tuple) else [source])
-    ]
+    parts = [layout.read(one, pdfs) for one in _each_once(source)]
     whole = parts[0].catalog if len(parts) == 1 else Catalog.concatenate([p.catalog for p in parts])
     if isinstance(interim_prior, str | PathLike):
         interim_prior = read_prior(interim_prior, interim_prior_column)
@@ -95,3 +95,12 @@ def read_catalog(
         true_z=columns.get(true_z, numeric=True),
         notes=[*dict.fromkeys(note for part in parts for note in part.notes), *columns.notes],
     )
+
+
+def _each_once(source: Any) -> list[Any]:
+    """A pattern such as *.pq names each of qp's Parquet ensembles three times."""
+    sources: dict[object, Any] = {}
+    for number, one in enumerate(source if isinstance(source, list | tuple) else [source]):
+        is_path = isinstance(one, str | PathLike)
+        sources.setdefault((parquet_set(Path(one)) if is_path else None) or number, one)
+    return list(sources.values())

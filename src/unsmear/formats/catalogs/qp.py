@@ -1,6 +1,8 @@
 """Ensembles as qp stores them: the tables meta, data and ancil. qp itself is not needed."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,31 +12,49 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.stored import Stored
 from unsmear.formats.columns import ColumnName, Table, choose_block
-from unsmear.formats.table import read_tables
+from unsmear.formats.files import reading
+from unsmear.formats.table import read_table
 from unsmear.nz.catalog import Catalog
 
 _PARTS = ("meta", "data", "ancil")
 
 
+def parquet_set(path: Path) -> Path | None:
+    """`x.pq`, if `path` is that or one of the files that qp wrote for it: `xmeta.pq` and so on."""
+    if path.suffix.lower() not in (".pq", ".parquet", ".parq"):
+        return None
+    stem = re.sub(f"({'|'.join(_PARTS)})$", "", path.stem) if path.exists() else path.stem
+    is_part = stem != path.stem or not path.exists()
+    return (
+        path.with_name(stem + path.suffix)
+        if is_part and _part(path, stem, "meta").exists()
+        else None
+    )
+
+
 def parquet_parts(path: Path) -> list[Table]:
-    """The tables that qp wrote for `x.pq`: `xmeta.pq` and so on. `path` may be any of them."""
-    stems = [path.stem.removesuffix(part) for part in _PARTS if path.stem.endswith(part)]
-    for stem in stems if path.exists() else [path.stem]:
-        files = {part: path.with_stem(stem + part) for part in _PARTS}
-        if path.suffix.lower() in (".pq", ".parquet", ".parq") and files["meta"].exists():
-            tables = []
-            for part, file in files.items():
-                if part != "ancil" or file.exists():
-                    tables += read_tables(file)
-                    tables[-1].name = part
-            return tables
-    return []
+    """The tables of the set that `path` names, if it names one."""
+    if (whole := parquet_set(path)) is None:
+        return []
+    stem = whole.name.removesuffix(path.suffix)
+    files = {part: _part(path, stem, part) for part in _PARTS}
+    return [
+        replace(read_table(file), name=part)
+        for part, file in files.items()
+        if part != "ancil" or file.exists()
+    ]
+
+
+def _part(path: Path, stem: str, part: str) -> Path:
+    return path.with_name(stem + part + path.suffix)
 
 
 def live_parts(ensemble: Any) -> list[Table]:
+    with reading("The qp ensemble"):
+        parts = ensemble.build_tables()
     return [
         Table("The qp ensemble", {key: np.atleast_1d(v) for key, v in columns.items()}, part)
-        for part, columns in ensemble.build_tables().items()
+        for part, columns in parts.items()
     ]
 
 

@@ -41,7 +41,9 @@ def choose_xy(
         and not any(means(role, name) for role in (*_ERROR_KINDS, "flag"))
         and (max(table.shape(name)) > 1 or not is_long_enough(table))
     ]
-    if y_name is None and (named := [name for name in free if means("y", name)]):
+    named = [name for name in free if means("y", name)]
+    # Two words such as "Intensity data" are a title, unless some other column is x.
+    if y_name is None and named and not (x_name is None and len(named) == len(free) == 2):
         rivals = [name for name in free if not means("x", name) and not means("index", name)]
         y_name = only(named if len(named) == 1 else _varying(table, rivals), table, "y")
         free.remove(y_name)
@@ -147,8 +149,12 @@ def _finite(table: Table, name: str) -> Floats:
 
 
 def _varying(table: Table, names: list[str]) -> list[str]:
-    """Without the columns that are blank or constant, such as an exposure time."""
-    return [n for n in names if len(table.shape(n)) > 1 or np.diff(_finite(table, n)).any()]
+    """Without the columns that are constant, such as an exposure time, or all but blank."""
+
+    def varies(values: Floats) -> bool:
+        return values.size >= MIN_POINTS and bool(np.diff(values).any())
+
+    return [n for n in names if len(table.shape(n)) > 1 or varies(_finite(table, n))]
 
 
 def _is_ordered(table: Table, name: str) -> bool:

@@ -18,8 +18,10 @@ from unsmear.lines.spectrum import check_point_count
 Records = dict[str, str]
 
 _RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
-# An E is an exponent only before a sign; otherwise it is the compressed digit 5.
+_PLAIN_TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][-+]?\d+)?|[^\s,;]")
+# Among compressed values, an E is the digit 5 unless a sign follows it.
 _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][-+]\d+)?|[@%A-Za-s][\d.]*|[^\s,;]")
+_COMPRESSED = re.compile(r"[@%A-DF-Za-df-s]|[Ee]\d*[Ee]")
 
 
 def _digits(letters: str, first: int, sign: str = "") -> dict[str, str]:
@@ -38,7 +40,11 @@ def is_jcamp(start: str) -> bool:
 def jcamp_tables(text: str, source: str) -> list[Table]:
     """The blocks that hold a sampled spectrum; structures and peak lists are passed over."""
     tables = []
-    for block, line in _data_blocks(text, source):
+    for block, line in _data_blocks(text):
+        if "FID" in block.get("DATATYPE", "").upper().split():
+            raise InputError(
+                f"{source} is a free induction decay. Transform it to a spectrum first."
+            )
         try:
             x, y = _points(block, line)
         except KeyError as error:
@@ -58,7 +64,7 @@ def jcamp_tables(text: str, source: str) -> list[Table]:
     return tables
 
 
-def _data_blocks(text: str, source: str) -> Iterator[tuple[Records, int]]:
+def _data_blocks(text: str) -> Iterator[tuple[Records, int]]:
     """The records in force at each table of data, which is under "DATA", and its first line."""
     _, *parts = _RECORD.split(re.sub(r"\$\$.*", "", text))
     line = 1 + text.count("\n", 0, text.index("##"))
@@ -131,11 +137,12 @@ def _ordinates(lines: list[str], first_line: int, count: int) -> Floats:
     """The y values of lines in the form (X++(Y..Y))."""
     values: list[float] = []
     ended_in_difference = False
+    token = _TOKEN if any(map(_COMPRESSED.search, lines)) else _PLAIN_TOKEN
     for number, line in enumerate(lines, first_line):
         if not line.strip():
             continue
         try:
-            own, ends_in_difference = _decode(line, count)
+            own, ends_in_difference = _decode(token.findall(line)[1:], count)
         except (ValueError, IndexError):
             raise ValueError(
                 f"line {number} is not JCAMP-DX data: {line.strip()[:60]!r}."
@@ -153,11 +160,11 @@ def _ordinates(lines: list[str], first_line: int, count: int) -> Floats:
     return np.array(values)
 
 
-def _decode(line: str, most: int) -> tuple[list[float], bool]:
+def _decode(tokens: list[str], most: int) -> tuple[list[float], bool]:
     """The y values of one line, and whether the last was given as a difference."""
     values: list[float] = []
     step = None
-    for token in _TOKEN.findall(line)[1:]:
+    for token in tokens:
         lead, rest = token[0], token[1:]
         if lead in _REPEAT:
             last = values[-1]

@@ -9,7 +9,7 @@ from unsmear.base.errors import InputError
 from unsmear.formats.columns import Table
 from unsmear.formats.text.cells import is_number
 
-_SECTION = re.compile(r"^\$(\w+):[ \t]*$", re.MULTILINE)
+_SECTION = re.compile(r"^\$(\w+):?[ \t]*$", re.MULTILINE)
 
 
 def is_spe(start: str) -> bool:
@@ -18,10 +18,8 @@ def is_spe(start: str) -> bool:
 
 def spe_tables(text: str, source: str) -> list[Table]:
     _, *parts = _SECTION.split(text)
-    sections = {
-        name.upper(): body.split() for name, body in zip(parts[::2], parts[1::2], strict=True)
-    }
-    if len(words := sections.get("DATA", [])) < 2:
+    sections = {name.upper(): body for name, body in zip(parts[::2], parts[1::2], strict=True)}
+    if len(words := sections.get("DATA", "").split()) < 2:
         raise InputError(f"{source} has no counts under $DATA:.")
     if wrong := next((word for word in words if not is_number(word)), None):
         line = 1 + text.count("\n", 0, text.index(wrong, text.upper().index("$DATA:") + 6))
@@ -43,8 +41,9 @@ def spe_tables(text: str, source: str) -> list[Table]:
         units={"counts": "counts"},
         roles={"x": "channel", "y": "counts"},
     )
-    # $MCA_CAL begins with the number of terms and may end with the unit.
-    for calibration in (sections.get("MCA_CAL", [])[1:], sections.get("ENER_FIT", [])):
+    # $MCA_CAL should begin with a line for the number of terms, and may end with the unit.
+    polynomial = sections.get("MCA_CAL", "").strip().split("\n", 1)[-1]
+    for calibration in (polynomial.split(), sections.get("ENER_FIT", "").split()):
         terms = [float(word.replace(",", ".")) for word in calibration if is_number(word)]
         if any(terms[1:]):
             table.columns["energy"], table.roles["x"] = polyval(channels, terms), "energy"

@@ -45,7 +45,8 @@ def _block(lines: "_Lines", mode: str, regular: bool, variables: int, future_ent
     uses_ions = technique.startswith(_ION_BEAMS)
     lines.take(2 * (mode in _MAPS) + variables + 1)  # Position, variables, the source's label.
     lines.take(3 * (uses_ions or mode in _PROFILES))  # The sputtering ion.
-    lines.take(6 + 2 * (mode in _MAPS))  # The source's energy, strength, size and direction.
+    (source_energy,) = lines.numbers(1)
+    lines.take(5 + 2 * (mode in _MAPS))  # The source's strength, size and direction.
     lines.take(9 + (technique == "AES DIFF"))  # The analyser.
     lines.take(3)  # Species, transition, charge.
 
@@ -66,6 +67,9 @@ def _block(lines: "_Lines", mode: str, regular: bool, variables: int, future_ent
     values = list(lines.numbers(size).reshape(-1, width).T)
     if axis is not None:
         values.insert(0, axis[0] + axis[1] * np.arange(size // width))
+    if technique in ("XPS", "UPS") and "kinetic" in names[0].lower() and source_energy > 0:
+        names, units = distinct([*names, "Binding Energy"]), [*units, "eV"]
+        values.append(source_energy - values[0])
     columns: dict[str, Column] = dict(zip(names, values, strict=True))
     # The unit "d" stands for dimensionless.
     named_units = {name: unit for name, unit in zip(names, units, strict=True) if unit != "d"}

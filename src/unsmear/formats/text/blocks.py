@@ -10,8 +10,10 @@ import numpy as np
 from unsmear.base.arrays import Ints
 from unsmear.formats.names import is_familiar
 from unsmear.formats.text.cells import is_missing, is_mistyped, is_number
-from unsmear.formats.text.dialect import Dialect
+from unsmear.formats.text.dialect import SPACES, Dialect, is_comment
 
+LEAST_ROWS = 5  # Fewer, beside a longer table, are among its titles or footers.
+_COUNTED_PROSE = re.compile(r"\s*\d+(\s+[a-zA-Z]+)+\W*")
 _SUMMARY = re.compile(
     r"\W*(total|sum|mean|average|median|min|max|std|stdev|count)\b\W*(\d|$)", re.IGNORECASE
 )
@@ -57,7 +59,7 @@ class _Scan:
             is_row[leading + trailing] = True
             first, stop = first - len(leading), stop + len(trailing)
             rows = first + np.flatnonzero(is_row[first:stop])
-            while rows.size > 1 and _SUMMARY.match(self.lines[rows[-1]]):
+            while rows.size > 1 and self._is_footer(rows[-1]):
                 rows = rows[:-1]
             odd = rows[~self.is_plain[rows]]
             is_even = self.dialect.even_rows([self.lines[i] for i in odd], keyed=False)
@@ -83,7 +85,10 @@ class _Scan:
             return None  # That was a title.
         if len(filled) == len(gap) and all(map(self._has_some_numbers, filled)):
             return filled
-        is_stray = len(gap) == 1 and after - start > 1 and not self._is_header(gap.start)
+        # A remark among the rows. Set off by blank lines it is a title, unless it comes so early
+        # that the rows before it would be lost as too few.
+        is_alone = len(gap) == 1 or (len(filled) == 1 and after - start < LEAST_ROWS)
+        is_stray = is_alone and after - start > 1 and not self._is_header(filled[0])
         return filled if is_stray else None
 
     def _restarts(self, start: int, after: int) -> bool:
@@ -95,23 +100,29 @@ class _Scan:
         return old == new and len(set(old)) == 4 and after - start > 4
 
     def _leads(self, index: int) -> bool:
-        # Above a table, a line of another width is a count or a range that describes it.
-        cells = self.dialect.cells(self.lines[index])
-        if len(cells) != self.dialect.width or self.dialect.is_void(self.lines[index]):
+        """Whether a line just above the rows is one of them."""
+        cells, width = self.dialect.cells(self.lines[index]), self.dialect.width
+        numbers = sum(map(is_number, cells))
+        if is_comment(self.lines[index]):
             return False
-        if not any(map(is_number, cells)):
+        if not numbers:  # Dashes stand for "no unit".
             return self._is_spoilt(index) and not any(cell.startswith("-") for cell in cells)
+        is_headed = index > 0 and self._is_header(index - 1)
+        if len(cells) != width:
+            # One line of numbers of another width is a count or a range that describes the table.
+            has_remark = len(cells) > width and not is_number(cells[width])
+            has_company = not self.is_plain[index + 1] or (index > 0 and self._is_spoilt(index - 1))
+            return (
+                numbers > 1 and self._is_spoilt(index) and (has_remark or is_headed or has_company)
+            )
         if self._is_spoilt(index):
             return True
-        is_headed = (
-            index > 0
-            and self._is_header(index - 1)
-            and any(map(is_familiar, self.dialect.cells(self.lines[index - 1])))
-        )
-        return is_headed and not is_familiar(cells[0])
+        names = self.dialect.cells(self.lines[index - 1]) if is_headed else []
+        return any(map(is_familiar, names)) and not is_familiar(cells[0])
 
     def _trails(self, index: int) -> bool:
-        if self.dialect.is_void(self.lines[index]):
+        """Whether a line just below the rows is one of them."""
+        if is_comment(self.lines[index]):
             return False
         if not any(map(is_number, cells := self._numeric(index))):
             return self._is_spoilt(index) and not re.search(r"---|\w \w", self.lines[index])
@@ -119,12 +130,21 @@ class _Scan:
             self._has_some_numbers(index) and sum(map(is_number, cells)) > 1
         )
 
+    def _is_footer(self, index: int) -> bool:
+        """Whether a last row is a summary, or a sentence that begins with a count."""
+        line = self.lines[index]
+        is_prose = self.dialect.separator == SPACES and _COUNTED_PROSE.fullmatch(line)
+        is_wordy = is_prose and not any(is_number(c) or is_missing(c) for c in line.split()[1:])
+        return bool(_SUMMARY.match(line) or (is_wordy and len(self.dialect.numeric) > 1))
+
     def _numeric(self, index: int) -> list[str]:
         cells = self.dialect.cells(self.lines[index])
         return [cell for i, cell in enumerate(cells) if i in self.dialect.numeric]
 
     def _is_spoilt(self, index: int) -> bool:
         """Whether a line is a row but for blanks, typos or the number of its cells."""
+        if self.dialect.is_void(self.lines[index]):
+            return False
         cells = [cell for cell in self._numeric(index) if not is_missing(cell)]
         if not cells:
             return len(self.dialect.cells(self.lines[index])) == self.dialect.width

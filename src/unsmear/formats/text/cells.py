@@ -16,7 +16,8 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
-    r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+|\d{1,3}(?:[,.'’ ]\d{3})+(?:[.,]\d*)?)"
+    r"[-+−]?(?:(?:\d+(?:\.\d*|,\d+)?|[.,]\d+|"
+    r"\d{1,3}(?P<group>[,.'’ ])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?)"
     r"(?:[ed][-+−]?\d+)?|nan|inf|infinity|∞)",
     re.IGNORECASE,
 )

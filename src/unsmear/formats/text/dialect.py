@@ -21,7 +21,7 @@ _COMMENT = re.compile(r"\s*+(?:#(?!N/A|NV\b|[A-Z/0]+[!?])|[%!]\s|//|```)")
 _WORD = re.compile(r'(?:"(?:[^"]|"")*")\S*|\S+')
 _QUOTED = re.compile(r'^"(.*)"$')
 # A piece of a row that was cut at the wrong separator, such as `5;2`, `1.5,` or `[0.1`.
-_MISCUT = re.compile(r"[-+.\deE]*\d[\s,;|][-+.\deE\s,;|]*|.*\[[^]]*")
+_MISCUT = re.compile(r'[-+.\deE"]*\d"?[\s,;|][-+.\deE\s,;|"]*|.*\[[^]]*')
 
 
 def is_comment(line: str) -> bool:
@@ -57,7 +57,7 @@ class Dialect:
             separators = [SPACES]
         fits = {separator: _fit(sample, separator) for separator in separators}
         separator = max(fits, key=lambda separator: fits[separator][0])
-        if not (rows := fits[separator][1]):
+        if not (rows := _trimmed(fits[separator][1])):
             return None
 
         filled = [
@@ -127,6 +127,14 @@ def _sample(lines: list[str]) -> list[str]:
     return sample[:: min(step, len(sample) // 20 + 1)]
 
 
+def _trimmed(rows: list[list[str]]) -> list[list[str]]:
+    """Without the settings above and below a table that happen to have its width."""
+    words = [sum(not (is_number(cell) or is_missing(cell)) for cell in row) for row in rows]
+    fewest = min(words, default=0)
+    barest = [i for i, count in enumerate(words) if count == fewest]
+    return rows[barest[0] : barest[-1] + 1] if len(barest) >= 5 else rows
+
+
 def _is_one_column_with_commas(sample: list[str]) -> bool:
     """Lines such as 0,53 could be two integers, but no integer is written like the 05 of 1,05."""
     rows = [line.strip() for line in sample if re.search(r"\d\s*$", line)]
@@ -149,6 +157,6 @@ def _fit(sample: list[str], separator: str) -> tuple[float, list[list[str]]]:
             # Capped, so that one long list among the titles does not outweigh the rows.
             numbers[len(cells)] += min(len(cells) - len(others), 3) ** 2
     width = max(numbers, key=numbers.__getitem__, default=0)
-    # Spaces also cut the rows of the other dialects, so they must do clearly better.
-    merit = clean[width] * (0.9 if separator == SPACES else 1)
+    # Spaces, or no cut at all, may suit the rows of other dialects too, so must do clearly better.
+    merit = clean[width] * (0.5 if width == 1 else 0.9 if separator == SPACES else 1)
     return merit, [cells for cells in rows if len(cells) == width]

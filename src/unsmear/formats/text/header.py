@@ -89,10 +89,9 @@ def _cuts(text: str, dialect: Dialect) -> Iterator[list[str]]:
 def _merit(labels: list[str]) -> float:
     """How much a row looks like names: 1 for each familiar one, and under 1 for all others."""
     words = [label for label in labels if not is_missing(label) and not is_number(label)]
-    is_setting = any(word.endswith((":", "=")) for word in words) or (
-        len(labels) == 2 and is_number(labels[1]) and not means("x", labels[0])
-    )
-    if not words or is_setting or all(map(_DATA_TYPE.fullmatch, words)):
+    if not words or words[0].endswith((":", "=")) or all(map(_DATA_TYPE.fullmatch, words)):
         return 0
+    if len(labels) == 2 and is_number(labels[1]):
+        return 0.1 * means("x", labels[0])  # More likely a setting and its value.
     names = [word for word in words if not is_unit(word)]
     return sum(map(is_familiar, names)) + (len(names) + 0.5) / (len(labels) + 1)

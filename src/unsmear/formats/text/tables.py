@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,11 @@ from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import ALL_ROWS, ColumnName, Table, distinct, padded
 from unsmear.formats.files import reading
-from unsmear.formats.text.blocks import Block, find_blocks
+from unsmear.formats.text.blocks import LEAST_ROWS, Block, find_blocks
 from unsmear.formats.text.cells import CellError, is_missing, is_number, to_labels, to_numbers
 from unsmear.formats.text.dialect import SEPARATORS, SPACES, Dialect
 from unsmear.formats.text.header import read_header
 
-_LEAST_ROWS = 5  # Fewer, beside a longer table, are among its titles or footers.
 _REMARK = re.compile(
     r"#(?<=\d[ \t]#)(?![A-Z/0]+[!?]|N/A|NV\b|\d)[^\"\n]*$|#(?<=\d  #) .*", re.MULTILINE
 )
@@ -50,7 +50,7 @@ def text_tables(
     if (dialect := Dialect.of(lines, separators)) is None:
         return []
     blocks = list(find_blocks(lines, dialect))
-    least = min(_LEAST_ROWS, max((block.rows.size for block in blocks), default=0))
+    least = min(LEAST_ROWS, max((block.rows.size for block in blocks), default=0))
     labels = units = [""] * dialect.width
     tables: list[Table] = []
     for block in (block for block in blocks if block.rows.size >= least):
@@ -108,18 +108,22 @@ class _TextColumn:
     def shape(self) -> tuple[int, ...]:
         return (len(self.rows.lines), *(self[:1].shape[1:] if self._holds_vectors else ()))
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
-        is_numeric = self.position in self.rows.dialect.numeric or self._holds_vectors
-        return np.dtype(np.float64 if is_numeric else np.str_)
+        if self.position in self.rows.dialect.empty:  # The sample of lines did not tell.
+            return self[:].dtype
+        return np.dtype(np.float64 if self._may_be_numbers or self._holds_vectors else np.str_)
+
+    @property
+    def _may_be_numbers(self) -> bool:
+        return self.position in self.rows.dialect.numeric
 
     @property
     def _holds_vectors(self) -> bool:
         """Whether cells are lists of numbers, as pandas and astropy write them."""
-        dialect = self.rows.dialect
-        return self.position not in dialect.numeric and bool(
-            _VECTOR.fullmatch(dialect.cells(self.rows.lines[0])[self.position])
-        )
+        if self._may_be_numbers:
+            return False
+        return bool(_VECTOR.fullmatch(self.rows.dialect.cells(self.rows.lines[0])[self.position]))
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         """Integers where all are, so that long IDs keep every digit; else floats, else text."""
@@ -128,7 +132,7 @@ class _TextColumn:
         cells = self.rows.load([self.position], rows, object)[:, 0].tolist()
         if self._holds_vectors:
             return self.parse(cells, rows)
-        if self.dtype.kind == "f":
+        if self._may_be_numbers:
             with suppress(CellError):
                 numbers = to_numbers(cells, self.rows.decimal)
                 if not (np.abs(numbers) >= 2**53).any():
