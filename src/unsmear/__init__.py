@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from unsmear.base.errors import InputError as InputError
     from unsmear.formats.catalogs import read_catalog as read_catalog
+    from unsmear.formats.model_file import read_model as read_model
     from unsmear.formats.spectra import read_spectrum as read_spectrum
     from unsmear.lines.count import count_lines as count_lines
     from unsmear.lines.fit import LineFit as LineFit
     from unsmear.lines.model import LineModel as LineModel
+    from unsmear.lines.priors import LogUniform as LogUniform
+    from unsmear.lines.shapes import Profile as Profile
     from unsmear.lines.spectrum import Spectrum as Spectrum
     from unsmear.nz.calibration import Calibration as Calibration
     from unsmear.nz.catalog import Catalog as Catalog
@@ -31,6 +34,9 @@ _HOMES = {
     "LineFit": "lines.fit",
     "LineModel": "lines.model",
     "NzFit": "nz.fit",
+    "LogUniform": "lines.priors",
+    "Profile": "lines.shapes",
+    "read_model": "formats.model_file",
     "Smooth": "nz.priors",
     "Spectrum": "lines.spectrum",
     "count_lines": "lines.count",

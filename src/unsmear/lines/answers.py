@@ -13,6 +13,7 @@ from unsmear.lines.features import Sightings, find_features
 
 REQUIRED = 0.95
 _CANDIDATE = 0.2
+_SHOULDER = 0.08  # of its line's height
 _BLENDED = 1.5  # the separation, in mean FWHM, below which areas trade against each other
 _LEAST_DRAWS = 0.15  # the share of draws from which the lines are described
 
@@ -82,6 +83,20 @@ def leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
         near = np.abs(position - centre) < _BLENDED * (width + fwhm) / 2
         crowd = np.bincount(draw[near], minlength=sightings.draws)[sightings.draw[feature]]
         yield feature[crowd <= np.quantile(crowd, _LEAST_DRAWS)]
+
+
+def shoulders(wings: list[Line], lines: list[Line]) -> list[Line]:
+    """The wings that someone might have called lines: sizeable, narrow and off the peak."""
+
+    def stands_out(wing: Line) -> bool:
+        line = min(lines, key=lambda line: abs(line.position.value - wing.position.value))
+        return (
+            wing.height.value / line.height.value > _SHOULDER
+            and wing.fwhm.value < 1.5 * line.fwhm.value
+            and abs(wing.position.value - line.position.value) > line.fwhm.value / 4
+        )
+
+    return list(filter(stands_out, wings)) if lines else []
 
 
 def find_blends(sightings: Sightings, lines: list[Line]) -> list[Blend]:

@@ -98,6 +98,7 @@ def count_lines(
         lines=lines,
         candidates=[answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker],
         blends=answers.find_blends(sightings, lines),
+        shoulders=answers.shoulders(_probable(Sightings.of(draws, figures, at.WING)), lines),
         spikes=_probable(Sightings.of(draws, figures, at.SPIKE)),
         dips=dips,
         shared=_shared_estimates(problem, draws),

@@ -10,7 +10,7 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.lines.model import MAX_KNOTS, LineModel
 from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, measure_scales, spacing
+from unsmear.lines.scales import Scales, measure_scales, oversampling, spacing
 from unsmear.lines.spectrum import MIN_POINTS, Spectrum
 
 SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
@@ -23,7 +23,7 @@ _MEAN_COUNT = 2.0
 
 
 def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
-    """The spectrum without excluded ranges, and as absorbance if it is a transmittance."""
+    """The spectrum without excluded or redundant points; a transmittance becomes absorbance."""
     x, y, sigma, y_unit = spectrum.x, spectrum.y, spectrum.sigma, spectrum.y_unit
     keep, notes = np.ones(x.size, dtype=bool), list(spectrum.notes)
     for low, high in model.exclude:
@@ -40,6 +40,10 @@ def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
         notes.append("Fitted as absorbance, -log10 of the transmittance.")
     if keep.sum() < MIN_POINTS:
         raise InputError(f"Only {keep.sum()} points are left to fit. {notes[-1]}")
+    if model.noise == "auto" and (stride := oversampling(y[keep])) > 1:
+        # Noise that smooth can be predicted so well that a row of false lines would pay its way.
+        keep[keep] = (np.arange(keep.sum()) - y[keep].argmax()) % stride == 0
+        notes.append(f"The data are smoothed, so one point in {stride} holds them and was fitted.")
     sigma = None if sigma is None else sigma[keep]
     return Spectrum(x[keep], y[keep], sigma, x_unit=spectrum.x_unit, y_unit=y_unit, notes=notes)
 

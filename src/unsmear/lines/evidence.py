@@ -1,7 +1,7 @@
 """The evidence for every count up to a cap.
 
 Counts between which the chain jumps freely get their ratios from its visits. Only the lowest of
-them, and counts that it never reaches, pay for a ladder down to the prior.
+them, and counts that it never reaches, pay for an absolute evidence.
 """
 
 import math
@@ -10,108 +10,86 @@ from collections.abc import Callable
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.lines.convergence import batch_means, standard_error
+from unsmear.kernels.lines import layout as at
+from unsmear.lines.bridge import Bridge
 from unsmear.lines.ladder import Ladder
+from unsmear.lines.posterior import warm_up
 from unsmear.lines.stepping_stone import SteppingStone
+from unsmear.lines.visits import Visits
 
 _RUNS = 8
-_LEVELLING_ROUNDS, _LEVELLING_SWEEPS = 12, 250
-_ANCHOR_SHARE = 0.88  # of the error allowed; ratios are cheaper, and get what is left
-_FIRST_SWEEPS = 200
+_LEAST_OVERLAP = 0.003
+_ANCHOR_SHARE, _CROWDING_SHARE = 0.55, 0.3  # of the error allowed
+_LEAST_SWEEPS, _BLOCK_SECONDS = 200, 0.05
 
-
-class _Visits:
-    """Evidence ratios from a chain whose prior makes it visit each count about as often."""
-
-    def __init__(self, ladder: Ladder, probabilities: Floats, cap: int) -> None:
-        self.ladder, likeliest = ladder, int(probabilities.argmax())
-        counts = np.arange(cap + 1)
-        log_prior = np.where(counts >= np.flatnonzero(probabilities > 0.02)[0], 0.0, -np.inf)
-        ladder.set_rungs(tuning=True)
-        for _ in range(_LEVELLING_ROUNDS):
-            ladder.confine(log_prior)
-            ladder.plan_moves(jumps=True)
-            visits = (ladder.advance(_LEVELLING_SWEEPS).counts[..., None] == counts).mean(axis=1)
-            reached = (visits > 0).mean(axis=0) > 0.7
-            log_prior = _levelled(log_prior, visits.mean(axis=0), likeliest)
-            if reached[likeliest:].all():
-                break
-        gaps = np.flatnonzero(~reached & (counts != likeliest))
-        self.lowest = int(gaps[gaps < likeliest].max(initial=-1)) + 1
-        self.highest = int(gaps[gaps > likeliest].min(initial=cap + 1)) - 1
-        log_prior[: self.lowest] = -np.inf
-        ladder.confine(log_prior[: self.highest + 1])
-        ladder.set_rungs(tuning=False)
-        self._log_prior = log_prior[self.lowest : self.highest + 1]
-        self._batches: list[Floats] = []
-
-    def advance(self, sweeps: int) -> None:
-        counts = self.ladder.advance(sweeps).counts[..., None]
-        self._batches.append(batch_means(counts == np.arange(self.lowest, self.highest + 1)))
-
-    def estimate(self) -> tuple[Floats, Floats]:
-        """ln evidence of each count less that of the lowest, and its error."""
-        batches = np.concatenate(self._batches, axis=1)
-        shares = np.maximum(batches.mean(axis=(0, 1)), 1e-12)
-        values, relative = np.log(shares) - self._log_prior, batches / shares
-        return values - values[0], standard_error(relative - relative[..., :1])
-
-
-def _levelled(log_prior: Floats, shares: Floats, likeliest: int) -> Floats:
-    """Raise rare counts, by a bounded factor each; those above an unvisited one rise with it."""
-    rises = np.diff(-np.log(shares + 2e-3), prepend=0)
-    rises[(shares == 0) & (np.arange(shares.size) > likeliest)] += 1.0
-    return log_prior + np.cumsum(rises)
+_Report = Callable[[float], None]
 
 
 def log_evidences(
-    posterior: Ladder,
-    probabilities: Floats,
-    cap: int,
-    precision: float,
-    budget: float,
-    report: Callable[[float], None],
+    posterior: Ladder, probabilities: Floats, cap: int, error: float, budget: float, report: _Report
 ) -> tuple[Floats, Floats]:
     """ln p(data | count) and its error for 0 to `cap` free lines. `posterior` is warmed up."""
-    values, variances = np.zeros(cap + 1), np.zeros(cap + 1)
-    visits = _Visits(posterior.branch(_RUNS), probabilities, cap)
+    least = int(np.flatnonzero(probabilities >= min(0.02, probabilities.max()))[0])
+    visits = Visits(posterior.branch(_RUNS), least, int(probabilities.argmax()), cap)
     linked = slice(visits.lowest, visits.highest + 1)
     counts = [k for k in range(cap + 1) if not visits.lowest < k <= visits.highest]
-    budget, jobs = budget / (len(counts) + 1), len(counts) + 1
+    jobs = len(counts) + 1
+    crowding, variances = _log_room(posterior, cap, _CROWDING_SHARE * error, budget / jobs)
+    allowed, values = max(error**2 - variances.max(), 0.8 * error**2), -crowding
+
+    def refine(job: Bridge | SteppingStone | Visits, variance: float, done: int) -> Floats:
+        return _refine(job, math.sqrt(variance), budget / jobs, lambda f: report((done + f) / jobs))
+
+    left = allowed
     for done, count in enumerate(counts):
         anchors = count == visits.lowest < visits.highest
-        stones = SteppingStone(posterior.branch(_RUNS), count)
-        target = precision * (_ANCHOR_SHARE if anchors else 1)
-        value, error = _refine(stones, target, budget, _share_of(report, done, jobs))
+        job = _absolute(posterior, count)
+        value, spread = refine(job, allowed * (_ANCHOR_SHARE**2 if anchors else 1), done)
         rows = linked if anchors else slice(count, count + 1)
-        values[rows], variances[rows] = value, error**2
+        values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
+        variances[rows] += spread**2
+        left -= min(spread[0] ** 2, allowed * _ANCHOR_SHARE**2) if anchors else 0
     if visits.lowest < visits.highest:
-        left = max(precision**2 - variances[visits.lowest], (1 - _ANCHOR_SHARE**2) * precision**2)
-        ratios, errors = _refine(visits, math.sqrt(left), budget, _share_of(report, jobs - 1, jobs))
+        ratios, spreads = refine(visits, left, jobs - 1)
         values[linked] += ratios
-        variances[linked] += errors**2
+        variances[linked] += spreads**2
     return values, np.sqrt(variances)
 
 
-def _share_of(report: Callable[[float], None], done: int, jobs: int) -> Callable[[float], None]:
-    return lambda fraction: report((done + fraction) / jobs)
+def _log_room(posterior: Ladder, cap: int, error: float, budget: float) -> tuple[Floats, Floats]:
+    """ln of the prior's mass at each count, and its variance: wings leave less room for lines."""
+    if not posterior.problem.setup["rate"][at.WING] or cap == 0:
+        return np.zeros(cap + 1), np.zeros(cap + 1)
+    prior = posterior.branch(_RUNS)
+    prior.set_betas(np.zeros(1))
+    values, errors = _refine(Visits(prior, 0, 0, cap), error, budget, lambda _: None)
+    beyond = (0, cap + 1 - values.size)
+    return np.pad(values, beyond, "edge"), np.pad(errors**2, beyond, constant_values=100.0)
+
+
+def _absolute(posterior: Ladder, count: int) -> Bridge | SteppingStone:
+    ladder = posterior.branch(_RUNS)
+    ladder.drop_weakest_lines(count)
+    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf), lambda _: None)
+    bridge = Bridge(ladder)
+    return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(ladder)
 
 
 def _refine(
-    job: SteppingStone | _Visits, target: float, budget: float, report: Callable[[float], None]
-) -> tuple[Floats, Floats]:
-    """Sweep, in blocks of one length, until every error is within `target` or `budget` is spent."""
+    job: Bridge | SteppingStone | Visits, target: float, budget: float, report: _Report
+) -> Floats:
+    """Values and errors, once every error is within `target` or `budget` is spent."""
     ladder = job.ladder
-    sweeps = max(_FIRST_SWEEPS, 8 * round(0.03 / ladder.sweep_cost() / 8))
-    blocks = done = 0
+    sweeps = max(_LEAST_SWEEPS, 32 * min(round(_BLOCK_SECONDS / ladder.sweep_cost() / 32), 50))
+    blocks, done = 1, 0
     while True:
-        for _ in range(max(blocks, 1)):
+        for _ in range(blocks):
             job.advance(sweeps)
-            done += 1
+        done += blocks
         values, errors = job.estimate()
         shortfall = (errors.max() / target) ** 2
         if shortfall <= 1 or ladder.work >= budget:
-            return values, errors
+            return np.array([values, errors])
         report(max(1 / shortfall, ladder.work / budget))
         affordable = (budget - ladder.work) / (sweeps * ladder.sweep_cost())
         blocks = math.ceil(min(done * min(0.6 * (shortfall - 1), 1), affordable, 30))

@@ -35,12 +35,16 @@ class Sightings:
         return np.bincount(self.draw[chosen], values[chosen], self.draws).astype(np.float64)
 
 
+def flattened(snapshots: Snapshots) -> Snapshots:
+    """The draws of all runs, one after another."""
+    draws = snapshots.states.size
+    return Snapshots(*(array.reshape(draws, *array.shape[2:]) for array in snapshots))
+
+
 def flat_draws(problem: Problem, snapshots: Snapshots) -> tuple[Snapshots, Floats]:
-    """The draws of all runs one after another, and the figures of their parts."""
-    flat = Snapshots(
-        *(array.reshape(snapshots.states.size, *array.shape[2:]) for array in snapshots)
-    )
-    return flat, measure_parts(problem, flat)
+    """The flattened draws, and the figures of their parts."""
+    draws = flattened(snapshots)
+    return draws, measure_parts(problem, draws)
 
 
 def find_features(sightings: Sightings, least_share: float, at_least: int = 0) -> list[Ints]:

@@ -45,6 +45,7 @@ class LineFit:
         lines: The required lines, in order of position.
         candidates: Further lines with a probability of 0.2 or more.
         blends: The summed area of each group of overlapping lines.
+        shoulders: Sizeable wings beside a line's peak. That line's figures include them.
         spikes: Outliers of one or two points, which are not counted.
         dips: Features of the other sign, which are not counted.
         shared: The shape and noise parameters that were inferred.
@@ -59,6 +60,7 @@ class LineFit:
     lines: list[Line]
     candidates: list[Line]
     blends: list[Blend]
+    shoulders: list[Line]
     spikes: list[Line]
     dips: list[Line]
     shared: dict[str, Estimate]
@@ -77,7 +79,8 @@ class LineFit:
 
     def summary(self) -> dict[str, Any]:
         """The answers as plain values, ready for JSON."""
-        tables = ("counts", "lines", "candidates", "spikes", "dips", "upper_limits", "robustness")
+        features = ("lines", "candidates", "shoulders", "spikes", "dips")
+        tables = ("counts", *features, "upper_limits", "robustness")
         return {
             "count": self.count,
             **{name: [asdict(row) for row in getattr(self, name)] for name in tables},

@@ -71,6 +71,18 @@ class Ladder:
         copies = (_on_rungs(self.runs[k % len(self.runs)], coldest) for k in range(runs))
         return type(self)(self.problem, copies, self.rng, self.pool)
 
+    def drop_weakest_lines(self, keep: int) -> None:
+        """In every other run, which starts it near the best fit with so few lines."""
+        for run in self.runs[::2]:
+            for state, parts in zip(run.states, run.parts, strict=True):
+                lines = np.flatnonzero(parts["kind"] == at.LINE)
+                weakest = lines[np.argsort(-np.abs(parts["size"][lines]))[keep:]]
+                parts["kind"][(parts["kind"] == at.WING) & np.isin(parts["parent"], weakest)] = (
+                    at.EMPTY
+                )
+                parts["kind"][weakest] = at.EMPTY
+                state["number"] = np.bincount(parts["kind"], minlength=at.KINDS)
+
     def set_rungs(self, **fields: object) -> None:
         for run in self.runs:
             for name, value in fields.items():
@@ -110,7 +122,7 @@ class Ladder:
         self.set_rungs(moves=moves.round())
 
     def _typical_number(self) -> Floats:
-        return np.mean([run.states["number"] for run in self.runs], axis=(0, 1))
+        return np.asarray(np.mean([run.states["number"] for run in self.runs], axis=(0, 1)))
 
     def sweep_cost(self) -> float:
         """Estimated core-seconds for one sweep of every run."""
@@ -169,9 +181,10 @@ def _with_slots(parts: Records, slots: int) -> Records:
 
 def _on_rungs(run: Run, rungs: Ints) -> Run:
     chains = run.chain_at[rungs]
-    return Run(
-        np.arange(rungs.size),
-        *(array[chains] for array in (run.states, run.parts, run.coefficients, run.curves)),
-        *(array[rungs] for array in (run.rungs, run.guide_weights, run.guide_factors)),
-        run.count_weights,
+    by_chain = ("states", "parts", "coefficients", "curves")
+    by_rung = ("rungs", "guide_weights", "guide_factors")
+    return run._replace(
+        chain_at=np.arange(rungs.size),
+        **{name: getattr(run, name)[chains] for name in by_chain},
+        **{name: getattr(run, name)[rungs] for name in by_rung},
     )

@@ -15,7 +15,7 @@ from unsmear.lines.convergence import scale_reduction, standard_error
 from unsmear.lines.ladder import Ladder, Trace
 from unsmear.lines.start import free_parameters
 
-_RUNGS, _HOTTEST = 3, 0.55
+_RUNGS, _HOTTEST = 2, 0.7
 _ANNEALING = np.geomspace(0.1, 1, 8)
 _ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
 _BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
@@ -38,7 +38,7 @@ class Posterior:
 def warm_up(ladder: Ladder, log_prior: Floats, report: Callable[[float], None]) -> None:
     """Cool from a blank state. Correlated noise and a bending baseline, which could stand in for
     lines that have not been found yet, are held back at first."""
-    free = free_parameters(ladder.problem)
+    free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
     at_first = free.copy()
     at_first[_HELD_AT_FIRST] = False
     ladder.set_rungs(tuning=True)
@@ -47,12 +47,12 @@ def warm_up(ladder: Ladder, log_prior: Floats, report: Callable[[float], None]) 
     for stage, cooling in enumerate(_ANNEALING):
         ladder.set_betas(cooling * betas)
         ladder.set_rungs(free=at_first if stage < _ANNEALING.size - 1 else free)
-        ladder.plan_moves(jumps=True)
+        ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(_ANNEALING_SWEEPS, _ANNEALING_SWEEPS // 10)
         report(0.0)
     for _ in range(_TUNING_ROUNDS):
         _rescue_stuck_runs(ladder, trace)
-        ladder.plan_moves(jumps=True)
+        ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(_TUNING_SWEEPS, _SNAPSHOT_EVERY)
         ladder.problem = with_births_near(ladder.problem, trace.snapshots)
     ladder.set_rungs(tuning=False)

@@ -35,7 +35,7 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     sigma = relative_errors(points, model)
     step, spans = spacing(x), _spans(x, model, scales)
     setup = np.zeros(1, at.SETUP)[0]
-    setup["quantiles"] = shared_quantiles(model, scales, float(np.median(sigma)))
+    setup["quantiles"] = shared_quantiles(model, scales, sigma)
     setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
     setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
     setup["points_per_fwhm"] = scales.fwhm / np.median(step)

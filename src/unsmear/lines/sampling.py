@@ -1,5 +1,6 @@
 """One whole run of the sampler on an explicit model."""
 
+import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
@@ -64,7 +65,7 @@ def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Flo
         raise InputError(f"max_lines is {max_lines}, below the {len(model.known)} known lines.")
     cap = min(points // 2, MAX_LINES) if max_lines is None else max_lines - len(model.known)
     if isinstance(model.count_prior, float):
-        return -np.log1p(1 / model.count_prior) * np.arange(cap + 1.0)
+        return -math.log1p(1 / model.count_prior) * np.arange(cap + 1.0)
     weights = np.array(model.count_prior)
     if max_lines is not None:
         weights = np.pad(weights, (0, cap + 1))[: cap + 1]

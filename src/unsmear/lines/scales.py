@@ -6,6 +6,8 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 
+_ROUGH = 1.2  # fourth over third differences: 1.87 if white, 1.2 if smoothed by 1.4 points
+_FEWEST_THINNED = 30
 _NOISE_BLOCK = 150  # points
 _FWHM_PER_BOX = 0.75
 _PLAIN_PEAK = 6.0  # sigma
@@ -57,6 +59,19 @@ def spacing(x: Floats) -> Floats:
     return crowding * np.interp(x, (distinct[1:] + distinct[:-1]) / 2, steps)
 
 
+def oversampling(y: Floats) -> int:
+    """The stride at which smoothed data turn rough, in their quiet parts or at their sharpest."""
+    stride = 1
+    while y.size // (stride + 1) >= _FEWEST_THINNED:
+        third = np.hstack([np.diff(y[start::stride], 3) for start in range(stride)])
+        fourth = np.hstack([np.diff(y[start::stride], 4) for start in range(stride)])
+        for size in (np.std, lambda values: np.median(np.abs(values))):
+            if size(fourth) >= _ROUGH * size(third):
+                return stride
+        stride += 1
+    return stride
+
+
 def running_quantile(values: Floats, block: float, level: float) -> Floats:
     """Quantiles of half-overlapping blocks, joined by straight lines; the same if reversed."""
     block = min(round(block), values.size)
@@ -66,7 +81,7 @@ def running_quantile(values: Floats, block: float, level: float) -> Floats:
     starts = np.union1d(lower, last - lower)
     blocks = np.lib.stride_tricks.sliding_window_view(values, block)[starts]
     return np.interp(
-        np.arange(values.size), starts + (block - 1) / 2, np.quantile(blocks, level, 1)
+        np.arange(values.size), starts + (block - 1) / 2, np.quantile(blocks, level, axis=1)
     )
 
 

@@ -11,8 +11,8 @@ from unsmear.lines.scales import Scales
 _LEVELS = np.linspace(0, 1, at.QUANTILES)
 
 
-def shared_quantiles(model: LineModel, scales: Scales, sigma: float) -> Floats:
-    """(SHARED, QUANTILES). `sigma` is the typical stated error, which NOISE multiplies.
+def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
+    """(SHARED, QUANTILES). `sigma` is the stated errors, which NOISE multiplies.
 
     Many priors hold a share at exactly zero, so that a plain spectrum does not pay for what it
     does not show.
@@ -40,10 +40,10 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: float) -> Floats:
     if model.wings:
         table[at.WING_RATE] = quantiles(LogUniform(0.5 * exacting, 3 * exacting), _LEVELS)
     if model.noise in ("auto", "white"):
-        noise = LogUniform(
-            scales.noise / 300 / sigma, max(scales.y_range, 3 * scales.noise) / sigma
-        )
-        table[at.NOISE] = quantiles(noise, _LEVELS)
+        # Under "auto", the floor leaves false lines nothing to gain from predicting smooth noise.
+        least = np.min(scales.local_noise / sigma) * (0.25 if model.noise == "auto" else 0.003)
+        most = max(scales.y_range, 3 * scales.noise) / np.median(sigma)
+        table[at.NOISE] = quantiles(LogUniform(least, max(most, 10 * least)), _LEVELS)
     if model.noise == "auto":
         table[at.GROWTH] = _mostly(0.0, 0.4, LogUniform(1e-3, 1.0)) / scales.noise
         table[at.SHAPE_ERROR] = quantiles(LogUniform(0.015 * exacting, 0.04), _LEVELS)
@@ -64,4 +64,4 @@ def _mostly(value: float, share: float, otherwise: Prior) -> Floats:
 def _around_zero(low: float, high: float, *, at_zero: float, power: int = 1) -> Floats:
     below = (1 - at_zero) * low / (low - high)
     signed = np.interp(_LEVELS, [0, below, below + at_zero, 1], [-1, 0, 0, 1])
-    return np.abs(signed) ** power * np.where(signed < 0, low, high)
+    return np.asarray(np.abs(signed) ** power * np.where(signed < 0, low, high))

@@ -18,11 +18,10 @@ class SteppingStone:
     Each ratio is taken from both sides to the temperature halfway, so its variance is finite.
     """
 
-    def __init__(self, ladder: Ladder, count: int) -> None:
+    def __init__(self, ladder: Ladder) -> None:
+        """`ladder` is warmed up, at a fixed count."""
         self.ladder = ladder
         ladder.set_rungs(tuning=True)
-        ladder.confine(np.where(np.arange(count + 1) == count, 0.0, -np.inf))
-        ladder.plan_moves(jumps=False)
         self._levels = np.median(_space_rungs(ladder), axis=(0, 1))
         ladder.set_rungs(tuning=False)
         self._batches: list[Floats] = []

@@ -8,6 +8,8 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.elementary import log, total
 from unsmear.kernels.lines.layout import Problem
 
+_LEAST_RATE = 1e-30  # stands for zero, where the model goes below it
+
 
 @routine
 def _predictors(shared: Floats) -> tuple[float, float, float]:
@@ -111,8 +113,8 @@ def fill_costs(
             cost[i] = scale * precision[i] * (y[i] - baseline[i] - flux[i]) ** 2
     elif problem.setup.likelihood == at.POISSON:
         for i in range(y.size):
-            rate = baseline[i] + flux[i]
-            cost[i] = rate - y[i] * log(rate) if rate > 0.0 else math.inf
+            rate = max(baseline[i] + flux[i], _LEAST_RATE)
+            cost[i] = rate - y[i] * log(rate)
     else:
         stated = problem.points[at.VARIANCE][start:high]
         lowest = problem.setup.lowest
@@ -157,10 +159,12 @@ def _add_squared_innovations(shared: Floats, score: Floats, cost: Floats) -> Non
 
 @routine
 def fill_residuals(problem: Problem, shared: Floats, curves: Floats, residuals: Floats) -> None:
-    """Residuals that are uncorrelated and of unit variance if the model is right."""
+    """Residuals that are uncorrelated and of unit variance if the model is right.
+
+    `curves` is as `log_likelihood` left it.
+    """
     flux, baseline, y = curves[at.FLUX], curves[at.BASELINE], problem.points[at.Y]
     if problem.setup.likelihood == at.FLEXIBLE:
-        log_likelihood(problem, shared, flux, baseline, curves)
         first, predictors = _first_innovations(shared, curves[at.SCORE]), _predictors(shared)
         for i in range(at.LAGS):
             residuals[i] = first[i]
@@ -168,10 +172,11 @@ def fill_residuals(problem: Problem, shared: Floats, curves: Floats, residuals: 
             residuals[i + at.LAGS] = _innovation(predictors, curves[at.SCORE], i)
         return
     for i in range(y.size):
+        model = baseline[i] + flux[i]
         variance = problem.points[at.VARIANCE, i] * shared[at.NOISE] ** 2
         if problem.setup.likelihood == at.POISSON:
-            variance = baseline[i] + flux[i]
-        residuals[i] = (y[i] - baseline[i] - flux[i]) / math.sqrt(variance)
+            model = variance = max(model, _LEAST_RATE)
+        residuals[i] = (y[i] - model) / math.sqrt(variance)
 
 
 @routine

@@ -113,8 +113,8 @@ def is_line(part: Record) -> bool:
 
 
 @routine
-def has_own_width(setup: Record, part: Record) -> bool:
-    return bool(setup.widths != at.ONE_WIDTH if is_line(part) else part.kind != at.SPIKE)
+def has_own_width(widths: int, kind: int) -> bool:
+    return bool(widths != at.ONE_WIDTH if kind <= at.OUTSIDE else kind != at.SPIKE)
 
 
 @routine
@@ -161,7 +161,7 @@ def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, flo
 
 @routine
 def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -> float:
-    if not has_own_width(setup, part):
+    if not has_own_width(setup.widths, part.kind):
         return 1.0
     low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
@@ -172,14 +172,20 @@ def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -
 
 
 @routine
+def given_fwhm(problem: Problem, shared: Floats, part: Record) -> float:
+    """The width of a part that has none of its own."""
+    if part.kind == at.SPIKE:
+        return float(problem.points[at.SPACING, point_under(problem, part.position)])
+    return float(shared[at.WIDTH])
+
+
+@routine
 def draw_fwhm(
     rng: Generator, problem: Problem, shared: Floats, parts: Records, part: Record
 ) -> float:
     setup = problem.setup
-    if part.kind == at.SPIKE:
-        return float(problem.points[at.SPACING, point_under(problem, part.position)])
-    if not has_own_width(setup, part):
-        return float(shared[at.WIDTH])
+    if not has_own_width(setup.widths, part.kind):
+        return given_fwhm(problem, shared, part)
     low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
         low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])

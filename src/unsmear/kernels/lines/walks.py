@@ -36,14 +36,18 @@ def _errors(problem: Problem, chain: Chain, part: Record) -> tuple[float, float,
 def _shake(rng: Generator, problem: Problem, chain: Chain, part: Record, scale: float) -> float:
     """A random step sized by the part's errors. Returns ln of the Hastings ratio."""
     there = _errors(problem, chain, part)
-    moves = (part.kind != at.KNOWN, priors.has_own_width(problem.setup, part), there[2] > 0.0)
+    moves = (
+        part.kind != at.KNOWN,
+        priors.has_own_width(problem.setup.widths, part.kind),
+        there[2] > 0.0,
+    )
     normals = (rng.standard_normal(), rng.standard_normal(), rng.standard_normal())
     part.position += moves[0] * scale * there[0] * normals[0]
     part.size += moves[2] * scale * there[2] * normals[2]
     if moves[1]:
         part.fwhm *= math.exp(scale * there[1] * normals[1])
     elif part.kind == at.SPIKE:
-        part.fwhm = priors.draw_fwhm(rng, problem, chain.state.shared, chain.parts, part)
+        part.fwhm = priors.given_fwhm(problem, chain.state.shared, part)
     back = _errors(problem, chain, part)
     exponent, ratios = 0.0, 1.0
     for k in range(3):

@@ -1,0 +1,136 @@
+"""`unsmear lines`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from unsmear.cli.inputs import SpectrumInput
+
+if TYPE_CHECKING:
+    from unsmear.lines.model import LineModel
+
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, negative="")]
+Pairs = Annotated[list[tuple[float, float]] | None, Parameter(consume_multiple=True, negative="")]
+Flag = Annotated[bool, Parameter(negative="")]
+
+
+@Parameter(group="The model")
+@dataclass(kw_only=True)
+class ModelOptions:
+    model: Path | None = None
+    """A TOML file of these options. Those given here override it."""
+    shape: str | None = None
+    """auto, gaussian, lorentzian, voigt, or a file that tabulates the profile."""
+    fwhm: Numbers = None
+    """The lines' width: one number, or its bounds."""
+    widths: Literal["pooled", "shared", "free"] | None = None
+    """Whether widths agree unless the data object, are all the same, or are independent."""
+    height: Numbers = None
+    """The bounds of a line's height."""
+    area: Numbers = None
+    """The bounds of a line's area."""
+    position: Numbers = None
+    """The bounds of a line's position."""
+    sign: Literal["emission", "absorption", "both"] | None = None
+    """Which way lines point; up by default."""
+    multiplet: Pairs = None
+    """OFFSET RATIO of each member of a pattern that counts as one line."""
+    known: Numbers = None
+    """Positions of lines that are there for certain."""
+    wings: bool | None = None
+    """Whether a line may have uncounted shoulders and broad wings."""
+    baseline: Literal["smooth", "none", "constant", "linear", "quadratic", "cubic"] | None = None
+    """The form of the baseline; smooth by default."""
+    level: Numbers = None
+    """The baseline's level: one number, or its bounds."""
+    knots: int | None = None
+    """The number of pieces of a smooth baseline."""
+    step: bool | None = None
+    """Whether the baseline may step under each line."""
+    noise: Literal["auto", "white", "known", "poisson"] | None = None
+    """Infer all of the noise, or only its scale; take the errors as they are; or take counts."""
+    transmittance: bool | None = None
+    """Whether y is a transmittance, to be fitted as absorbance."""
+    exclude: Pairs = None
+    """LO HI of each range of x to leave out."""
+    count_prior: Numbers = None
+    """The mean of a geometric prior on the count, or a weight for each count from 0."""
+
+    def build(self) -> LineModel:
+        from unsmear.formats.model_file import read_model, read_shape
+        from unsmear.lines.model import SIZES, LineModel
+
+        stated = {name: value for name, value in asdict(self).items() if value is not None}
+        model = read_model(stated.pop("model")) if self.model else LineModel()
+        if self.shape:
+            stated["shape"] = read_shape(self.shape)
+        if self.count_prior and len(self.count_prior) == 1:
+            stated["count_prior"] = self.count_prior[0]
+        if self.height or self.area:
+            stated = dict.fromkeys(SIZES) | stated
+        return replace(model, **stated)
+
+
+def lines(
+    file: Path,
+    /,
+    *,
+    max_lines: int | None = None,
+    precision: float | None = None,
+    upper_limits: Numbers = None,
+    robustness: Flag = False,
+    runs: int = 4,
+    seed: int | None = None,
+    threads: int | None = None,
+    json: Flag = False,
+    reading: Annotated[SpectrumInput | None, Parameter(name="*")] = None,
+    options: Annotated[ModelOptions | None, Parameter(name="*")] = None,
+) -> None:
+    """Count the lines in a spectrum.
+
+    Parameters
+    ----------
+    file
+        The spectrum.
+    max_lines
+        Give each count up to this an evidence, and the same prior. This takes longer.
+    precision
+        The standard error asked of each ln evidence, or twice that of each probability.
+    upper_limits
+        Positions at which to limit the size of a line.
+    robustness
+        Count again under wider and narrower priors, and another shape and baseline.
+    runs
+        The number of independent runs, whose scatter gives the errors.
+    seed
+        Repeats a run exactly.
+    threads
+        How many cores to use; all by default.
+    json
+        Print the summary as JSON.
+    """
+    from unsmear.lines.count import count_lines
+    from unsmear.report.lines import print_line_remarks, print_lines
+
+    model = (options or ModelOptions()).build()
+    fit = count_lines(
+        (reading or SpectrumInput()).read(file),
+        model,
+        max_lines=max_lines,
+        precision=precision,
+        upper_limits=upper_limits or (),
+        robustness=robustness,
+        runs=runs,
+        seed=seed,
+        threads=threads,
+    )
+    if json:
+        print(dumps(fit.summary(), allow_nan=False))
+        print_line_remarks(fit)
+    else:
+        print_lines(fit)
