@@ -260,6 +260,8 @@ def interval(pattern, low, high):
     ("columns", "options"),
     [
         ({"Z": Z, "Z_ERR": ERR, "z_true": Z + 1, "mag_z": Z + 20, "mag_err_z": ERR / 2}, {}),
+        ({"z_obs": Z, "z_err": ERR, "z_true": Z + 1}, {}),
+        ({"r": Z, "i": Z, "z": Z + 20, "z_err": 2 * ERR, "z_phot": Z, "z_phot_err": ERR}, {}),
         ({"photo-z": Z, "sigma": ERR}, {}),
         ({"DNF_Z": Z, "DNF_ZSIGMA": ERR, "DNF_ZN": Z + 1}, {}),
         ({"a": Z, "b": ERR}, {"z": "a", "z_err": "b"}),
@@ -310,6 +312,7 @@ def test_samples_and_exact_redshifts(saved):
     ("columns", "options", "message"),
     [
         ({"z": Z}, {}, "--z-err"),
+        ({"guess": Z, "z_err": ERR, "z_true": Z}, {}, "Cannot tell where"),
         ({"z_b": Z, "z_b_min": Z - 1, "z_b_max": Z + 1}, {}, "--z-err"),
         ({"a_z": Z, "a_z_err": ERR, "b_z": Z, "b_z_err": ERR}, {}, "--z from 'a_z', 'b_z'"),
         ({"a_pdf": density(GRID), "b_pdf": density(GRID)}, {}, "--pdf from 'a_pdf', 'b_pdf'"),

@@ -242,6 +242,7 @@ def test_the_notes_name_the_columns(saved_csv):
         ({"x": X}, {}, "no column of y"),
         (COLUMNS, {"y": "counts"}, "no column 'counts'. Its columns are 'wavelength', "),
         (COLUMNS, {"y": 0, "x": 0}, "both the column"),
+        (COLUMNS, {"sigma": "0,5"}, "no column '0,5'"),
         (COLUMNS, {"sigma": -1}, "positive number"),
         (COLUMNS, {"sigma": 1, "ivar": 1}, "one way only"),
         (COLUMNS, {"block": 1}, "no block 1"),

@@ -11,7 +11,6 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.files import reading
 from unsmear.formats.names import bare, means, simplify, split_unit
-from unsmear.formats.text.cells import is_number
 
 ColumnName = str | int
 ALL_ROWS = slice(None)
@@ -175,7 +174,13 @@ def padded(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
 
 def is_column_name(option: object) -> TypeGuard[str]:
     """For options that take a column or a number: whether this is a column."""
-    return isinstance(option, str) and not is_number(option)
+    if not isinstance(option, str):
+        return False
+    try:
+        float(option)
+    except ValueError:
+        return True
+    return False
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

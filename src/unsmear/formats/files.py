@@ -63,7 +63,7 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\0", "\ufffd")
+    return text.replace("\0", " ")  # Fixed-width exports pad with NUL.
 
 
 def line_count(path: Path) -> int:

@@ -77,7 +77,7 @@ class Spectrum:
 
     def between(self, lo: float, hi: float) -> Self:
         """The points from `lo` to `hi`, both included, which may be given in either order."""
-        lo, hi = sorted(_in_unit(end, self.x_unit) for end in (lo, hi))
+        lo, hi = sorted(_floats("The range", [_in_unit(end, self.x_unit) for end in (lo, hi)]))
         inside = (self.x >= lo) & (self.x <= hi)
         if inside.sum() < MIN_POINTS:
             raise InputError(

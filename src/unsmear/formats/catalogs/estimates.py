@@ -11,7 +11,9 @@ from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, 
 from unsmear.formats.names import ERROR, REDSHIFT_STEM, SIDES, bare, means
 from unsmear.nz.catalog import Catalog
 
-_ESTIMATE = re.compile(rf"(?P<stem>{REDSHIFT_STEM})(best|peak|mean|median|med|mode|b|p|ml)?")
+_ESTIMATE = re.compile(
+    rf"(?P<stem>{REDSHIFT_STEM})(best|peak|mean|median|med|mode|map|obs|est|b|p|ml)?"
+)
 
 
 def has_estimates(table: Table) -> bool:
@@ -104,10 +106,17 @@ def _side_by_side(table: Table, *names: str) -> Floats:
 
 
 def _estimates(table: Table) -> list[str]:
-    """The columns that may be a photometric redshift, and not the z band or an error."""
-    names = [n for n in table.numeric() if _ESTIMATE.fullmatch(bare(n)) and not means("z_err", n)]
-    names = [name for name in names if not re.search("mag|flux|err", bare(name))]
-    return [name for name in names if not means("true_z", name)] or table.named_like("true_z")
+    """The columns that may be a photometric redshift: not the true one, an error or the z band."""
+    names = [
+        name
+        for name in table.numeric()
+        if _ESTIMATE.fullmatch(bare(name))
+        and not (
+            means("z_err", name) or means("true_z", name) or re.search("mag|flux|err", bare(name))
+        )
+    ]
+    has_bands = {"r", "i"} <= set(map(bare, table.columns))
+    return [name for name in names if not (has_bands and bare(name) == "z")]
 
 
 def _stem(estimate: str) -> str:

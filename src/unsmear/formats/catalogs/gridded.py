@@ -19,6 +19,7 @@ from unsmear.formats.files import FileName
 from unsmear.formats.names import means, simplify
 from unsmear.formats.redshifts import read_redshifts
 from unsmear.nz.catalog import Catalog
+from unsmear.nz.validate import numbers
 
 Grid = FileName | ArrayLike
 
@@ -123,7 +124,7 @@ def _on_grid(values: Floats, z: Floats) -> Catalog:
 
 def _stated_grid(grid: Grid, tables: Sequence[Table], size: int) -> tuple[Floats, str]:
     if not isinstance(grid, str | PathLike):
-        z = np.atleast_1d(np.asarray(grid, dtype=np.float64))
+        z = np.atleast_1d(numbers(grid, "grid"))
         return (np.linspace(z[0], z[1], size) if z.shape == (2,) else z), "as given"
     for table in tables:
         if name := table.find(str(grid)):

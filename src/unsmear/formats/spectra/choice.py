@@ -68,6 +68,8 @@ def choose_errors(
     table: Table, given: Errors, x_name: str | None, y_name: str, read: Callable[[str], Floats]
 ) -> dict[str, str | float]:
     """The errors that were `given`, or else those that the table names."""
+    if any(np.ndim(value) for value in given.values()):
+        raise InputError("Give the errors as a column or one number. Spectrum takes an array.")
     if given:
         used = {kind: value for kind, value in given.items() if value != "none"}
         return {kind: table.require(e) if _is_column(e) else float(e) for kind, e in used.items()}
