@@ -276,6 +276,13 @@ def test_a_spoilt_row_is_never_passed_over(saved, line, spoilt):
         read_spectrum(saved("x,y\n" + "\n".join(lines)))
 
 
+def test_a_table_of_another_width_is_its_own_block(saved):
+    path = saved("[Data 1]\n" + SPACES + "\n[Data 2]\n" + rows("{} {} 1 2\n"))
+    with pytest.raises(InputError, match=r"0 \(lines 2 to 31\), 1 \(lines 34 to 63\)"):
+        read_spectrum(path)
+    assert_whole(read_spectrum(path, block=0))
+
+
 def test_first_rows_of_another_width_are_not_taken_for_titles(saved):
     with pytest.raises(InputError, match="line 1: "):
         read_spectrum(saved(SPACES.replace("\n", " 7\n", 5)))

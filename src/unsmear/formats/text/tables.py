@@ -19,6 +19,8 @@ from unsmear.formats.text.cells import CellError, is_missing, is_number, to_labe
 from unsmear.formats.text.dialect import SEPARATORS, SPACES, Dialect
 from unsmear.formats.text.header import read_header
 
+_LEAST_OTHER_ROWS = 20  # For a table of another width to count, and not to be a list of settings.
+_NUMBERS = re.compile(r"\s*[-+.\d][-+.\deE]*[\s,;|]+[-+.\d][-+.\deE\s,;|]*")
 _REMARK = re.compile(
     r"#(?<=\d[ \t]#)(?![A-Z/0]+[!?]|N/A|NV\b|\d)[^\"\n]*$|#(?<=\d  #) .*", re.MULTILINE
 )
@@ -46,13 +48,30 @@ def split_lines(text: str) -> list[str]:
 def text_tables(
     lines: list[str], source: str, decimal: str | None, separators: Sequence[str] = SEPARATORS
 ) -> list[Table]:
-    """Every table in `lines`."""
+    """Every table in `lines`, in order."""
+    tables = _like_tables(lines, source, decimal, separators)
+    if tables and len(lines) - sum(len(table.rows.lines) for table in tables) >= _LEAST_OTHER_ROWS:
+        is_taken = np.zeros(len(lines), dtype=bool)
+        for table in tables:
+            is_taken[table.rows.numbers - 1] = True
+        left = [i for i in np.flatnonzero(~is_taken).tolist() if _NUMBERS.fullmatch(lines[i])]
+        if len(left) >= _LEAST_OTHER_ROWS:
+            rest = ["" if taken else line for line, taken in zip(lines, is_taken, strict=True)]
+            others = _like_tables(rest, source, decimal, separators)
+            tables += [table for table in others if len(table.rows.lines) >= _LEAST_OTHER_ROWS]
+    return sorted(tables, key=lambda table: table.rows.numbers[0])
+
+
+def _like_tables(
+    lines: list[str], source: str, decimal: str | None, separators: Sequence[str]
+) -> list["_TextTable"]:
+    """The tables in the dialect that most of the lines have."""
     if (dialect := Dialect.of(lines, separators)) is None:
         return []
     blocks = list(find_blocks(lines, dialect))
     least = min(LEAST_ROWS, max((block.rows.size for block in blocks), default=0))
     labels = units = [""] * dialect.width
-    tables: list[Table] = []
+    tables: list[_TextTable] = []
     for block in (block for block in blocks if block.rows.size >= least):
         header = read_header(block.above, dialect)
         if not tables or any(header[0]):  # A later scan may go by the names of the first.
