@@ -59,7 +59,8 @@ def text_tables(
             rest = ["" if taken else line for line, taken in zip(lines, is_taken, strict=True)]
             others = _like_tables(rest, source, decimal, separators)
             tables += [table for table in others if len(table.rows.lines) >= _LEAST_OTHER_ROWS]
-    return sorted(tables, key=lambda table: table.rows.numbers[0])
+    tables.sort(key=lambda table: table.rows.numbers[0])
+    return [*tables]
 
 
 def _like_tables(
