@@ -23,6 +23,7 @@ class Basis:
 
     cells: Floats
     heights: Floats
+    continuous: bool = False
 
     @classmethod
     def top_hats(cls, edges: Floats, widest_cell: float = np.inf) -> Self:
@@ -36,7 +37,7 @@ class Basis:
         positions = np.arange((knots.size - 1) * _CELLS_PER_KNOT + 1) / _CELLS_PER_KNOT
         cells = np.interp(positions, np.arange(knots.size), knots)
         heights = tent_values(midpoints(cells), knots)
-        return cls(cells, heights / (np.diff(cells) @ heights))
+        return cls(cells, heights / (np.diff(cells) @ heights), continuous=True)
 
     @property
     def size(self) -> int:
@@ -45,6 +46,13 @@ class Basis:
     @cached_property
     def centres(self) -> Floats:
         return np.asarray(self.moments(self.cells[[0, -1]])[1])
+
+    def density(self, rho: Floats, z: Floats) -> Floats:
+        """n(z), without the steps between cells if the functions are `continuous`."""
+        values = self.heights @ rho
+        if self.continuous:
+            return np.asarray(np.interp(z, midpoints(self.cells), values))
+        return np.asarray(values[np.searchsorted(self.cells, z) - 1])
 
     def responses(self, masses: Floats) -> Floats:
         """(row, function): the integral of each function times a likelihood given by cell."""

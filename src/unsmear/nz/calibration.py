@@ -1,6 +1,5 @@
 """Galaxies of known redshift, and what they say about the PDFs."""
 
-import copy
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -105,11 +104,10 @@ def _with_prior_of(catalog: Catalog, sample: Catalog) -> Catalog:
         raise InputError(
             f"The calibration's PDFs are {catalog.pdfs}s, but the sample's are {sample.pdfs}s."
         )
-    alike = copy.copy(catalog)
     if sample.interim_prior is None or sample.interim_prior.classes is None:
-        alike.interim_prior = sample.interim_prior
-    elif catalog.interim_prior is None:
+        return catalog.with_prior(sample.interim_prior)
+    if catalog.interim_prior is None:
         raise InputError(
             "The sample has an interim prior per object, so the calibration needs one."
         )
-    return alike
+    return catalog

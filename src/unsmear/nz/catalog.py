@@ -1,5 +1,6 @@
 """Galaxies' redshift PDFs, with what is known about each galaxy."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack
 
@@ -95,6 +96,12 @@ class Catalog:
     def __repr__(self) -> str:
         return f"<Catalog of {len(self):,} galaxies, pdfs={self.pdfs!r}>"
 
+    def with_prior(self, interim_prior: Density | None) -> Self:
+        """The same PDFs, taken to hold another prior."""
+        other = copy.copy(self)
+        other.interim_prior = interim_prior
+        return other
+
     @classmethod
     def from_gaussians(
         cls, z: ArrayLike, z_err: ArrayLike, **options: Unpack[CatalogOptions]
@@ -187,7 +194,8 @@ class Catalog:
         if not catalogs:
             raise InputError("There are no catalogs to join.")
         first = catalogs[0]
-        if any(catalog.pdfs != first.pdfs for catalog in catalogs):
+        meanings = {catalog.pdfs for catalog in catalogs}
+        if len(meanings - {None}) > 1:
             raise InputError("Catalogs to be joined must all be likelihoods or all posteriors.")
         options: dict[str, Any] = {}
         for name in (*_COLUMNS, "interim_prior"):
@@ -203,7 +211,7 @@ class Catalog:
         options.setdefault("groups", first.group_edges)
         notes = list(dict.fromkeys(note for catalog in catalogs for note in catalog.notes))
         form = Joined([catalog.form for catalog in catalogs])
-        return cls(form, pdfs=first.pdfs, notes=notes, **options)
+        return cls(form, pdfs=None if None in meanings else first.pdfs, notes=notes, **options)
 
 
 def _are_cuts(groups: NDArray[Any]) -> bool:

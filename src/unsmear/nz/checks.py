@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.nz.basis import midpoints, subdivided
+from unsmear.nz.basis import midpoints
 from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.distribution import Distributions
 from unsmear.nz.labels import weights_of
@@ -14,7 +14,6 @@ from unsmear.nz.mode import curvature
 from unsmear.nz.population import Population
 from unsmear.nz.posterior import MAX_COMPRESSION_ERROR, Posterior
 from unsmear.nz.preview import Preview
-from unsmear.nz.responses import relative_prior
 from unsmear.nz.sample import Sample
 
 
@@ -50,23 +49,6 @@ def edge_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
     ):
         if labels.names and (unlabelled := labels.counts(sample.rows)[-1]):
             yield f"{unlabelled:,} galaxies have a blank {what} label and {fate}."
-
-
-def blind_ranges(sample: Sample) -> list[tuple[float, float]]:
-    """Where, within the edges, the interim prior of most galaxies is too small to divide by."""
-    prior = sample.catalog.interim_prior
-    if prior is None:
-        return []
-    cells = subdivided(sample.edges, np.ptp(sample.edges) / 200)
-    z = midpoints(cells)
-    tiny = (relative_prior(prior, sample.preview.rows[:512], cells) < prior.floor).mean(
-        axis=0
-    ) > 0.5
-    blind = (tiny | (z < prior.z[0] - np.diff(cells)) | (z > prior.z[-1] + np.diff(cells))) & (
-        z > 0
-    )
-    ends = cells[np.flatnonzero(np.diff(blind, prepend=False, append=False))]
-    return [(float(low), float(high)) for low, high in ends.round(6).reshape(-1, 2)]
 
 
 def predictive_warnings(population: Population, posterior: Posterior) -> Iterator[str]:

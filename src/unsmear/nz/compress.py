@@ -46,11 +46,13 @@ class Pools:
 
     @classmethod
     def of(cls, q: Floats, pooled: Bools, weights: Floats, centre: Floats) -> Self:
+        """Overwrites `q`."""
         sums, totals = np.zeros((centre.size, centre.size)), np.zeros(centre.size)
         pool_rows(q, weights, pooled, centre, sums, totals)
-        plain = pooled.all() and (weights == 1).all()
-        products = q.T @ q if plain else gram(q, weights * pooled)
-        return cls([q[~pooled]], [weights[~pooled]], sums, totals, products)
+        exact = q[~pooled]
+        q[~pooled] = 0
+        products = q.T @ q if (weights == 1).all() else gram(q, weights)
+        return cls([exact], [weights[~pooled]], sums, totals, products)
 
     def merge(self, other: Self) -> Self:
         self.exact_rows += other.exact_rows

@@ -7,7 +7,7 @@ import numpy as np
 from unsmear.base.arrays import Floats, Ints
 from unsmear.nz.basis import midpoints
 from unsmear.nz.catalog import Catalog
-from unsmear.nz.responses import stated_likelihoods
+from unsmear.nz.interim import stated_likelihoods
 
 # Each shape parameter's prior: ln power, shift, logit of the wings' share, ln of their scale,
 # logit of the outliers' share, and how fast that rises for a PDF that lies where galaxies are rare.

@@ -84,12 +84,12 @@ class CorrectionFit:
         stiffness = np.array([4.0, 10.0])
 
         def objective(point: Floats) -> float:
-            value = sum(self.pool.map(partial(self._value, point), chunks(self.rows, 1024)))
+            value = sum(self.pool.map(partial(self.value, point), chunks(self.rows, 1024)))
             return float(value - 0.5 * (point - centre) @ penalty @ (point - centre))
 
         for _ in range(40):
             penalty = weak + sum(s * d.T @ d for s, d in zip(stiffness, differences, strict=True))
-            parts = list(self.pool.map(partial(self._scores, point), chunks(self.rows, 1024)))
+            parts = list(self.pool.map(partial(self.scores, point), chunks(self.rows, 1024)))
             value, gradient, information, noise = (sum(part) for part in zip(*parts, strict=True))
             value -= 0.5 * (point - centre) @ penalty @ (point - centre)
             gradient = gradient - penalty @ (point - centre)
@@ -115,21 +115,21 @@ class CorrectionFit:
         density = correction.population(self.cells)[cell]
         return np.asarray(np.log(masses[np.arange(rows.size), cell] * density))
 
-    def _value(self, point: Floats, rows: Ints, masses: Floats | None = None) -> float:
+    def value(self, point: Floats, rows: Ints, masses: Floats | None = None) -> float:
         correction = self.correction(point)
         if masses is None:
             masses = correction(self.catalog, rows, self.cells)
         marginal = np.log(correction.population(self.cells)[self.true_cell[rows]])
         return float(np.sum(self._log_posteriors(correction, masses, rows) + marginal))
 
-    def _scores(self, point: Floats, rows: Ints) -> tuple[Any, Any, Any, Any]:
+    def scores(self, point: Floats, rows: Ints) -> tuple[Any, Any, Any, Any]:
         """The objective, its gradient, its information, and the gradient's variance."""
         correction, cells = self.correction(point), self.cells
         core = correction.core(self.catalog, rows, cells)
         masses = correction.finish(core, cells)
         here = self._log_posteriors(correction, masses, rows)
         by_shape = np.empty((rows.size, _SHAPE))
-        for i, nudge in enumerate(np.diag(1e-3 * SHAPE_SDS)):
+        for i, nudge in enumerate(np.diag(1e-5 * SHAPE_SDS)):
             moved = replace(correction, shape=correction.shape + nudge)
             # Only the power and the shift change the core.
             nudged = moved(self.catalog, rows, cells) if i < 2 else moved.finish(core, cells)
@@ -150,4 +150,4 @@ class CorrectionFit:
         marginal = np.hstack([0 * by_shape, by_marginal, 0 * by_prior])
         total = conditional + marginal
         information = conditional.T @ conditional + marginal.T @ marginal
-        return self._value(point, rows, masses), total.sum(axis=0), information, total.T @ total
+        return self.value(point, rows, masses), total.sum(axis=0), information, total.T @ total

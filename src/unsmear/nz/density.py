@@ -1,5 +1,6 @@
 """A tabulated density in redshift, such as an interim prior."""
 
+import copy
 from collections.abc import Sequence
 from typing import Self
 
@@ -12,6 +13,7 @@ from unsmear.nz.forms import is_known_redshift
 from unsmear.nz.validate import ascending, numbers
 
 _KDE_NODES = 1024
+_SMOOTHING = 0.5  # half of Silverman's rule: a trained code keeps its sample's fine structure
 
 
 class Density:
@@ -43,8 +45,8 @@ class Density:
             raise InputError("A density's values must be finite, not negative and not all zero.")
         # The share of the peak below which a curve says nothing.
         self.floor = 1e-5
-        # For an estimate from a sample: the galaxies per unit z, and the kernels' width, at `z`.
-        self._kernels: tuple[Floats, Floats] | None = None
+        # For an estimate from a sample: z, the galaxies per unit z, and the kernels' width.
+        self._kernels: Floats | None = None
 
     @classmethod
     def from_redshifts(cls, z: ArrayLike) -> Self:
@@ -58,7 +60,7 @@ class Density:
             raise InputError("A sample needs 10 or more distinct redshifts to give a density.")
         low, high = np.quantile(sample, [0.25, 0.75])
         scale = min(sample.std(), (high - low) / 1.349) or sample.std()
-        width = 0.5 * scale * sample.size**-0.2
+        width = _SMOOTHING * scale * sample.size**-0.2
         nodes = np.linspace(0, sample.max() + 12 * width, _KDE_NODES)
         step = nodes[1]
         counts = np.bincount(np.rint(sample.clip(0) / step).astype(int), minlength=nodes.size)
@@ -75,16 +77,24 @@ class Density:
         typical = np.exp(np.average(np.log(pilot), weights=counts))
         widths = width * np.sqrt(typical / pilot).clip(max=4)
         density = cls(nodes, smoothed(widths) / np.sqrt(2 * np.pi))
-        density._kernels = density.values[0], np.interp(nodes, centres, widths)
+        density._kernels = np.array([nodes, density.values[0], np.interp(nodes, centres, widths)])
         # Below about one galaxy per kernel the estimate is a guess.
         density.floor = min(0.5 * scale / (4 * width * sample.size), 0.05)
         return density
+
+    def raised(self, z: Floats, least: Floats) -> Self:
+        """A shared curve with no value below `least`, which is given at `z`."""
+        raised = copy.copy(self)
+        raised.z = np.union1d(self.z, z[least > np.interp(z, self.z, self.values[0])])
+        own = np.interp(raised.z, self.z, self.values[0])
+        raised.values = np.maximum(own, np.interp(raised.z, z, least, left=0, right=0))[None]
+        return raised
 
     def relative_covariance(self, z: Floats) -> Floats | None:
         """That of the fractional errors at `z`, if the density was estimated from a sample."""
         if self._kernels is None:
             return None
-        density, width = (np.interp(z, self.z, values) for values in self._kernels)
+        density, width = (np.interp(z, self._kernels[0], values) for values in self._kernels[1:])
         sd = (2 * np.sqrt(np.pi) * width * density + 10) ** -0.5
         squares = width[:, None] ** 2 + width**2
         overlap = np.sqrt(2 * np.outer(width, width) / squares)

@@ -42,26 +42,34 @@ def ess_and_rhat(
     from arviz_stats.base import array_stats
 
     bins = distribution.draws[..., :: -(-distribution.mean.size // _MOST_BINS)]
-    series = np.concatenate([bins, distribution.moment_draws], axis=-1).transpose(2, 0, 1)
+    series = np.concatenate([bins, distribution.moment_draws], axis=-1).transpose(2, 0, 1).copy()
     # Bins that are empty, to the precision of the sums, have nothing to converge.
     series = series[np.median(series, axis=(1, 2)) > 1e-25]
     series = series[np.ptp(series, axis=(1, 2)) > 1e-12 * series.max(axis=(1, 2))]
-    if len(segments) > 1:
-        parts = np.split(series, np.cumsum(segments)[:-1], axis=2)
-        series = np.concatenate([_ranks(part) for part in parts], axis=2)
     if not len(series):
         return float(distribution.draws[..., 0].size), 1.0
+    breaks = np.cumsum(segments)[:-1]
 
     def judge(block: Floats) -> tuple[float, float]:
-        # R-hat compares chains, so a lone one is cut in two.
-        half = block.shape[2] // 2
-        chains = block if block.shape[1] > 1 else block[..., : 2 * half].reshape(-1, 2, half)
-        return float(np.nanmin(array_stats.ess(block))), float(np.nanmax(array_stats.rhat(chains)))
+        parts = np.split(block, breaks, axis=2)
+        folded = [np.abs(part - np.median(part, axis=(1, 2), keepdims=True)) for part in parts]
+        bulk, tails = (np.concatenate([*map(_normal_scores, p)], axis=2) for p in (parts, folded))
+        both = np.concatenate([bulk, tails])
+        if both.shape[1] == 1:  # R-hat compares chains, so a lone one is cut in two.
+            both = both[..., : both.shape[2] // 2 * 2].reshape(len(both), 2, -1)
+        ess, rhat = array_stats.ess(bulk, method="mean"), array_stats.rhat(both, method="split")
+        return float(ess.min()), float(rhat.max())
 
     ess, rhat = zip(*pool.map(judge, np.array_split(series, -(-len(series) // 16))), strict=True)
     return min(ess), max(rhat)
 
 
-def _ranks(series: Floats) -> Floats:
+def _normal_scores(series: Floats) -> Floats:
+    """Rank normalisation. ArviZ's own, one series at a time, takes longer than the sampling."""
+    from scipy.special import ndtri
+
     flat = series.reshape(len(series), -1)
-    return np.asarray((flat.argsort().argsort() + 0.5) / flat.shape[1]).reshape(series.shape)
+    scores, size = np.empty(flat.shape), flat.shape[1]
+    quantiles = ndtri((np.arange(size) + 5 / 8) / (size + 1 / 4))
+    np.put_along_axis(scores, flat.argsort(axis=1), quantiles, axis=1)
+    return scores.reshape(series.shape)

@@ -11,7 +11,8 @@ from unsmear.base.arrays import Floats, Ints
 from unsmear.nz.audit import chunks
 from unsmear.nz.basis import Basis, midpoints, quantiles, subdivided
 from unsmear.nz.catalog import Catalog
-from unsmear.nz.responses import CellLikelihoods, stated_likelihoods
+from unsmear.nz.interim import stated_likelihoods
+from unsmear.nz.responses import CellLikelihoods
 
 ESTIMATES = ("mean", "sd", "mode", "median", "low", "high")
 
@@ -53,8 +54,7 @@ class FittedPopulation:
         cells = np.union1d(subdivided(own, np.ptp(own) / 500), edges.clip(own[0], own[-1]))
         cells = cells[np.diff(cells, prepend=-np.inf) > 1e-9]
         z, widths = midpoints(cells), np.diff(cells)
-        density = (self.basis.heights @ self.rho)[np.searchsorted(own, z) - 1]
-        masses = self.likelihoods(catalog, rows, cells) * density
+        masses = self.likelihoods(catalog, rows, cells) * self.basis.density(self.rho, z)
         masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
 
         mean = masses @ z

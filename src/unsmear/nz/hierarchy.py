@@ -15,6 +15,7 @@ from unsmear.nz.distribution import Distributions
 from unsmear.nz.extras import Extras
 from unsmear.nz.fit import NzFit
 from unsmear.nz.galaxies import FittedPopulation
+from unsmear.nz.interim import blind_ranges
 from unsmear.nz.population import Population, segment_lengths
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Dirichlet, Smooth
@@ -58,7 +59,7 @@ def fit_hierarchy(
             if run.diagnostics.converged(total) or steps > _MOST_STEPS:
                 break
 
-    blind = checks.blind_ranges(sample)
+    blind = blind_ranges(sample.catalog.interim_prior, sample.preview.rows, sample.edges)
     warnings = [
         *stacked.warnings,
         *_data_warnings(extras, calibrated, blind),

@@ -103,7 +103,7 @@ def infer_nz(
         calibrated = None
         if calibration:
             corrections = min(_CORRECTIONS, 2 * (draws // 10))
-            calibrated = calibrate(calibration, catalog, corrections, rng, pool)
+            calibrated = calibrate(calibration, sample.catalog, corrections, rng, pool)
         sampling = Sampling(streams, draws)
         return fit_hierarchy(fit, sample, prior or Smooth(), extras, calibrated, sampling, rng)
 

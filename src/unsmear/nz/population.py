@@ -12,10 +12,11 @@ from unsmear.nz.correction import Correction
 from unsmear.nz.distribution import tally_matrix
 from unsmear.nz.extras import Extras
 from unsmear.nz.groups import group_fractions
+from unsmear.nz.interim import stated_likelihoods
 from unsmear.nz.posterior import Mode, Posterior, Problem, find_mode, sample_posterior, settle
 from unsmear.nz.preview import Preview
 from unsmear.nz.priors import Dirichlet, Smooth
-from unsmear.nz.responses import Responses, stated_likelihoods
+from unsmear.nz.responses import Responses
 from unsmear.nz.ripples import Ripples
 from unsmear.nz.sample import Sample
 
@@ -51,7 +52,8 @@ class Population:
         ripples = None
         if isinstance(prior, Smooth) and prior.ripples:
             interim = catalog.interim_prior
-            ripples = Ripples(known=interim.relative_covariance(basis.centres) if interim else None)
+            noise = interim.relative_covariance(basis.centres) if interim else None
+            ripples = Ripples(known=noise, expected=varies)
         problem = Problem(responses, extras.on(basis), ripples)
         return cls(sample, preview, problem, find_mode(problem, start))
 

@@ -12,13 +12,13 @@ from unsmear.nz.compress import Compressed, Expansion, compress, compression_err
 from unsmear.nz.mode import Approximation, curvature
 from unsmear.nz.preview import random_subset
 from unsmear.nz.responses import Responses
-from unsmear.nz.ripples import Ripples
+from unsmear.nz.ripples import Ripples, looks_combed
 
 # The scatter of log importance weights, which bounds any mean's error in standard deviations.
 MAX_COMPRESSION_ERROR = 0.25
 _FIRST_TOLERANCE = 0.2
 _LEAST_TOLERANCE = 0.002
-_CHECKED_DRAWS = 96
+_CHECKED_DRAWS = 64
 _SETTLED = 0.02  # the rms change in q . rho
 _SUBSET = 32_768
 
@@ -61,27 +61,31 @@ class Posterior:
 
 def find_mode(problem: Problem, start: Approximation) -> Mode:
     """The peak of the posterior, and the ripples that no population explains."""
-    responses, known = problem.responses, problem.ripples or Ripples()
-    if responses.rows.size > 2 * _SUBSET:
+    responses, prior = problem.responses, problem.ripples
+    large = responses.rows.size > 2 * _SUBSET
+    if large:
         rows = random_subset(responses.rows, max(responses.rows.size // 16, _SUBSET))
         rough = find_mode(replace(problem, responses=replace(responses, rows=rows)), start)
         mode = settle(problem, rough.approximation, rough.ripples)
     else:
-        mode = settle(problem, start, known)
-    if problem.ripples is None or mode.ripples.amplitude:
+        mode = settle(problem, start, Ripples())  # The discount needs a start near the peak.
+    if prior is None or mode.ripples.amplitude:
         return mode
     rho = mode.approximation.rho
-    ripples = known.measured(mode.compressed.likelihood, rho)
-    if not ripples.amplitude:
+    if not (
+        (prior.known is not None and not large)
+        or (prior.expected and looks_combed(rho))
+        or prior.measured(mode.compressed.likelihood, rho).amplitude
+    ):
         return mode
-    # This fit has turned part of the ripples into spikes: blur those, overrate the ripples
-    # so that they stay away, and measure afresh.
+    # This fit may have turned ripples into spikes, which hides them: blur the spikes, keep them
+    # away by overrating the ripples, and measure afresh.
     blur = np.exp(-0.5 * ((np.arange(rho.size)[:, None] - np.arange(rho.size)) / 2) ** 2)
     rho = blur @ (rho / blur.sum(axis=0)) + 1e-4 / rho.size
-    overrated = replace(ripples, amplitude=min(5 * ripples.amplitude, 0.3))
-    mode = settle(problem, start.moved(rho / rho.sum()), overrated, steps=2)
-    ripples = known.measured(mode.compressed.likelihood, mode.approximation.rho, decisive=-np.inf)
-    return settle(problem, mode.approximation, ripples)
+    overrated = replace(prior, amplitude=0.15, length=1.5)
+    calm = settle(problem, start.moved(rho / rho.sum()), overrated, steps=3)
+    ripples = prior.measured(calm.compressed.likelihood, calm.approximation.rho)
+    return settle(problem, calm.approximation, ripples)
 
 
 def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 20) -> Mode:
@@ -104,15 +108,15 @@ def sample_posterior(
     """Sample, keeping more galaxies exact until the compressed likelihood matches the full one."""
     responses, galaxies, fit = problem.responses, problem.responses.rows.size, mode.approximation
     compressed = mode.compressed
-    if responses.cached:  # Then a pass is cheap, and the mode itself is the better centre.
+    cheap_passes = galaxies <= 2 * _SUBSET
+    if cheap_passes:  # The mode itself is the better centre.
         expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
         compressed = compress(responses, expansion)
     likelihood = mode.ripples.discount(compressed.likelihood, compressed.expansion.centre)
     target, scales = fit.target(problem.extend(likelihood))
     chains = Chains.started(target, scales, sampling, responses.pool)
     trace = chains.warm_up()
-    # A trial check can save a wasted run, which is worth a pass only for a small catalog.
-    trial = galaxies <= 2 * _SUBSET
+    trial = cheap_passes  # A check of the warm-up's draws can save a wasted run.
     while True:
         if not trial:
             trace = chains.run(sampling.draws * sampling.thin, advance=advance)

@@ -21,6 +21,7 @@ from unsmear.nz.mode import curvature
 _LENGTHS = (1.0, 2.0, 4.0)  # in basis functions
 _AMPLITUDES = np.geomspace(1e-4, 0.3, 36)
 _SIGNALS = (0.03, 0.2, 1.5)  # the population's relative departure from the point of expansion
+_DECISIVE = 8.0  # in ln evidence
 _CROWDED = 50  # galaxies in a pool, for its logarithm to be quadratic
 
 
@@ -44,14 +45,19 @@ class _Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Ripples:
-    """The standard deviation of e(z) and its correlation length, on top of a `known` covariance."""
+    """The standard deviation of e(z) and its correlation length, on top of a `known` covariance.
+
+    Ripples are `expected` wherever a prior was divided out. A comb is then put down to them, though
+    the population might really have one.
+    """
 
     amplitude: float = 0.0
     length: float = 1.0
     known: Floats | None = None
+    expected: bool = False
 
-    def measured(self, likelihood: Likelihood, rho: Floats, decisive: float = 10.0) -> Self:
-        """The ripples with the highest evidence; none unless they raise its log by `decisive`."""
+    def measured(self, likelihood: Likelihood, rho: Floats) -> Self:
+        """The ripples with the highest evidence, if that is decisive."""
         score = _Score.at(likelihood, rho)
         without, best, found = -np.inf, -np.inf, self
         noise = score.noise + self._variance(score.response)
@@ -70,7 +76,7 @@ class Ripples:
                     found = replace(
                         self, amplitude=float(_AMPLITUDES[cost.argmin()]), length=length
                     )
-        return found if best > without + decisive else self
+        return found if best > without + _DECISIVE else self
 
     def discount(self, likelihood: Likelihood, rho: Floats) -> Likelihood:
         """With the score s, its Hessian H and the ripples' variance V: -s' (H + V)^-1 s / 2.
@@ -101,3 +107,13 @@ class Ripples:
         correlation = np.exp(-0.5 * ((index[:, None] - index) / self.length) ** 2)
         covariance = self.amplitude**2 * correlation + (0 if self.known is None else self.known)
         return np.asarray(response @ covariance @ response.T)
+
+
+def looks_combed(rho: Floats) -> bool:
+    """Whether the fractions have three or more peaks, with a dip of a third between each two."""
+    peaks, rising, extreme = 0, True, 0.0
+    for value in [*np.maximum(rho, 0.02 * rho.max()), 0.0]:
+        if (value < extreme / 1.5) if rising else (value > extreme * 1.5):
+            peaks, rising = peaks + rising, not rising
+        extreme = max(extreme, value) if rising else min(extreme, value)
+    return peaks >= 3

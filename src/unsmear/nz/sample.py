@@ -11,6 +11,7 @@ from unsmear.base.errors import InputError
 from unsmear.nz.audit import Audit, audit_catalog
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.distribution import INSIDE, TOTAL, Distribution, Distributions
+from unsmear.nz.interim import made_consistent
 from unsmear.nz.labels import Labels, group_labels
 from unsmear.nz.preview import Preview
 
@@ -37,6 +38,8 @@ class Sample:
         preview = Preview.of(catalog.form, audit.rows, audit.low, audit.high)
         if edges is None:
             edges = _default_edges(max(preview.cells[-1], catalog.form.grid_end()))
+        if catalog.interim_prior is not None:
+            catalog = catalog.with_prior(made_consistent(catalog.interim_prior, preview))
         groups = group_labels(catalog, audit.rows, pool)
         strata = Labels.of(catalog.strata, audit.rows, len(catalog), "strata")
         return cls(catalog, audit, preview, edges, groups, strata, pool)

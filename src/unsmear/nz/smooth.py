@@ -1,9 +1,9 @@
 """The posterior under the smooth prior: a random walk in the slope of ln n(z).
 
-Each bend (the change of slope at a knot) is Gaussian with variance tau^2 times a local factor. The
-local factors have a prior with heavy tails: they stay near 1 unless the data show an edge or a
-spike. Both are set at the peak of their marginal posterior; the sampler then infers the overall
-strength around that peak, together with n(z).
+Each bend (the change of slope at a knot) is Gaussian about a curvature that all knots share. Its
+variance has a prior with heavy tails: it stays near tau^2 unless the data show an edge or a spike.
+The variances are set at the peak of their marginal posterior; the sampler then infers their
+overall strength around that peak, together with n(z).
 """
 
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ _LOG_TAU_SD = 1.5
 # The sampler infers a further factor on all bends. A wider prior on it would make a funnel
 # wherever the population is narrower than the PDFs.
 _LOG_STRENGTH_SD = 0.4
-# The degrees of freedom of the local factors' prior, and how many knots share evidence for one.
+# The degrees of freedom of the variances' prior, and how many knots share evidence for one.
 _TAIL_DOF = 0.5
 _WINDOW = 1.2
 _STEEPEST_BEND = 4.0
@@ -49,28 +49,36 @@ def place_knots(preview: Preview, galaxies: int) -> Floats:
 
 @dataclass(frozen=True)
 class SmoothApproximation:
-    """`bends` @ (theta - offset) has independent entries of variance tau^2 `local`."""
+    """`bends` @ (theta - offset) is `parts` @ independent Gaussians of these `variances`.
+
+    The parts are each knot's own bend, the overall tilt, and last the curvature that all share.
+    """
 
     offset: Floats
     bends: Floats
+    parts: Floats
+    adaptive: bool
+    variances: Floats
+    tau: float
     theta: Floats
     covariance: Floats
-    local: Floats
-    tau: float = 1.0
-    adaptive: bool = True
     peak: Peak | None = None
 
     @classmethod
     def start(cls, knots: Floats, rho: Floats, adaptive: bool) -> Self:
+        """Units are such that every variance is typically 1."""
         size, spacing = knots.size, np.diff(knots)
         slopes = np.diff(np.eye(size), axis=0) / spacing[:, None]
         bends = np.diff(slopes, axis=0) * midpoints(spacing)[:, None] * size**1.5
-        # The overall tilt gets a prior as wide as the bending, which makes the whole proper.
+        # A prior on the overall tilt makes the whole proper.
         tilt = (np.eye(size)[-1] - np.eye(size)[0]) / 2
-        offset = np.log(np.convolve(spacing, [0.5, 0.5]))
         bends = np.vstack([bends, tilt]) / _TYPICAL_BENDING
+        # The unit of shared curvature is three times that of a Gaussian as wide as `rho`.
+        gaussian = 0.5 * (knots - rho @ knots) ** 2
+        parts = np.column_stack([np.eye(size - 1), bends @ gaussian * 1.5 / (rho @ gaussian)])
+        offset = np.log(np.convolve(spacing, [0.5, 0.5]))
         zeros = np.zeros((size, size))
-        return cls(offset, bends, np.log(rho), zeros, np.ones(size - 1), adaptive=adaptive)
+        return cls(offset, bends, parts, adaptive, np.ones(size), 1.0, np.log(rho), zeros)
 
     @property
     def rho(self) -> Floats:
@@ -80,58 +88,42 @@ class SmoothApproximation:
         return replace(self, theta=np.log(rho))
 
     def improved(self, likelihood: Likelihood) -> Self:
-        """Alternate between the mode and MacKay's updates of the variances."""
-        index = np.arange(self.local.size - 1)
-        window = np.exp(-0.5 * ((index[:, None] - index) / _WINDOW) ** 2)
-        largest = (_STEEPEST_BEND * self.theta.size**1.5 / _TYPICAL_BENDING) ** 2
-        fit = self._at_peak(likelihood, steps=50)
+        """Alternate between the mode and the variances."""
+        fit, peak = self._at_peak(likelihood, steps=50)
         for _ in range(15):
-            assert fit.peak is not None
-            variances = fit.tau**2 * fit.local
-            squares = (fit.bends @ (fit.theta - fit.offset)) ** 2
-            left = np.einsum(
-                "jk,kj->j", fit.bends, np.linalg.solve(fit.peak.precision, fit.bends.T)
-            )
-            measured = np.clip(1 - left / variances, 0, 1)  # each bend's share of a parameter
-
-            excess = np.sum(squares / variances - measured) - np.log(fit.tau) / _LOG_TAU_SD**2
-            tau = fit.tau * np.exp(np.clip(excess / (measured.sum() + 1), -0.7, 0.7))
-            local = fit.local.copy()
-            if fit.adaptive:
-                local[:-1] = (_TAIL_DOF + window @ squares[:-1] / tau**2) / (
-                    _TAIL_DOF + window @ measured[:-1]
-                )
-                local = local.clip(max=max(largest / tau**2, 1))
-            change = np.abs(np.log(tau**2 * local / variances)).max()
-            fit = replace(fit, tau=float(tau), local=local)._at_peak(likelihood, steps=3)
-            if change < 0.05:
+            before = fit.variances
+            fit, peak = fit._retuned(peak)._at_peak(likelihood, steps=3)
+            if np.abs(np.log(fit.variances / before)).max() < 0.05:
                 break
-        fit = fit._at_peak(likelihood, steps=50)
-        assert fit.peak is not None
-        return replace(fit, covariance=fit.peak.covariance())
+        fit, peak = fit._at_peak(likelihood, steps=50)
+        return replace(fit, covariance=peak.covariance(), peak=peak)
 
     def target(self, likelihood: Likelihood) -> tuple[SmoothTarget, Floats]:
-        peak = self.peak
-        assert peak is not None
+        peak = self.peak or self._at_peak(likelihood, steps=50)[1]
         # Independent unit bends map to theta, with its mean under rho held at zero.
-        whitened = self._whitened()
+        whitened = self._whitener() @ self.bends
         shapes = np.linalg.inv(np.vstack([whitened, peak.rho]))[:, :-1]
         precision, rotation = np.linalg.eigh(shapes.T @ peak.information @ shapes)
         precision = precision.clip(0)
-        modes = shapes @ rotation
-        at_peak = rotation.T @ whitened @ (peak.theta - self.offset)
-        pull = at_peak * (precision + 1)
+        pull = rotation.T @ whitened @ (peak.theta - self.offset) * (precision + 1)
         measured = np.sum((precision / (precision + 1)) ** 2)
         scales = np.ones(peak.theta.size)
         scales[-1] = (2 * measured + _LOG_STRENGTH_SD**-2) ** -0.5
+        modes = shapes @ rotation
         target = SmoothTarget(likelihood, self.offset, modes, precision, pull, _LOG_STRENGTH_SD)
         return target, scales
 
-    def _whitened(self) -> Floats:
-        return np.asarray(self.bends / (self.tau * np.sqrt(self.local))[:, None])
+    def _whitener(self) -> Floats:
+        """The matrix that makes the bends independent, with unit variance."""
+        sds = np.sqrt(self.variances)
+        shared = self.parts[:, -1] * sds[-1] / sds[:-1]
+        length = np.sqrt(1 + shared @ shared)
+        return np.asarray(
+            (np.eye(shared.size) - np.outer(shared, shared) / (length**2 + length)) / sds[:-1]
+        )
 
-    def _at_peak(self, likelihood: Likelihood, steps: int) -> Self:
-        whitened = self._whitened()
+    def _at_peak(self, likelihood: Likelihood, steps: int) -> tuple[Self, Peak]:
+        whitened = self._whitener() @ self.bends
         stiffness = whitened.T @ whitened
 
         def log_prior(theta: Floats) -> tuple[float, Floats, Floats]:
@@ -139,4 +131,28 @@ class SmoothApproximation:
             return -0.5 * float(bends @ bends), -bends @ whitened, stiffness
 
         peak = find_peak(likelihood, log_prior, self.theta, steps)
-        return replace(self, theta=peak.theta, peak=peak)
+        return replace(self, theta=peak.theta), peak
+
+    def _retuned(self, peak: Peak) -> Self:
+        """MacKay's update: a variance is the squared estimate over the share that is measured."""
+        whitener = self._whitener()
+        parts = whitener @ self.parts * np.sqrt(self.variances)
+        reading = parts.T @ whitener @ self.bends  # from theta to each part over its prior sd
+        scores = (reading @ (self.theta - self.offset)) ** 2
+        unsure = np.einsum("jk,kj->j", reading, np.linalg.solve(peak.precision, reading.T))
+        measured = np.clip((parts**2).sum(axis=0) - unsure, 0, 1)
+        squares = scores * self.variances
+
+        excess = np.sum(scores[:-2] - measured[:-2]) - np.log(self.tau) / _LOG_TAU_SD**2
+        tau = self.tau * np.exp(np.clip(excess / (measured[:-2].sum() + 1), -0.7, 0.7))
+        variances = np.full(self.variances.size, tau**2)
+        variances[-2:] = np.maximum(squares[-2:], 1)  # These two stay wide.
+        if self.adaptive:
+            index = np.arange(variances.size - 2)
+            window = np.exp(-0.5 * ((index[:, None] - index) / _WINDOW) ** 2)
+            local = (_TAIL_DOF * tau**2 + window @ squares[:-2]) / (
+                _TAIL_DOF + window @ measured[:-2]
+            )
+            largest = _STEEPEST_BEND * variances.size**1.5 / _TYPICAL_BENDING
+            variances[:-2] = local.clip(max=max(largest, tau) ** 2)
+        return replace(self, tau=float(tau), variances=variances)
