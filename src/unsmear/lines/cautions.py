@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
 from unsmear.lines.answers import Count, Line, area_under
 from unsmear.lines.features import Sightings
 from unsmear.lines.goodness import Goodness
@@ -16,7 +15,6 @@ from unsmear.lines.robustness import Variant
 from unsmear.lines.spectrum import Spectrum
 
 _UNLIKELY = 1e-3
-_MAX_LINE_RHAT = 1.3
 _COINCIDENT = 0.6  # in FWHM
 
 
@@ -26,7 +24,11 @@ def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
     low_counts = y.min() >= 0 and (y == y.round()).all() and np.median(y) < 10
     for end, inner, name in ((0, slice(1, 4), "lowest"), (-1, slice(-4, -1), "highest")):
         piled = repeats[end] >= max(3, 3 * repeats[inner].max(initial=0))
-        if piled and not (low_counts and end == 0) and levels.size > 1:
+        if (
+            piled
+            and not (end == 0 and (low_counts or model.noise == "poisson"))
+            and levels.size > 1
+        ):
             yield (
                 f"The data look clipped: {repeats[end]:,} points sit at the {name} value, "
                 f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
@@ -36,18 +38,14 @@ def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
         yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
 
 
-def about_sampling(
-    posterior: Posterior, counts: list[Count], precision: float, line_rhats: Floats
-) -> Iterator[str]:
+def about_sampling(posterior: Posterior, counts: list[Count], precision: float) -> Iterator[str]:
     remedy = "State a precision, which allows a longer run, or fit a narrower range."
     if not posterior.converged:
         yield (
-            "Not converged: between independent runs, the probabilities have an error of "
-            f"{posterior.probability_error:.2f} and ln L an R-hat of {posterior.rhat:.2f}. {remedy}"
+            "Not converged: independent runs agree on the probabilities to "
+            f"{posterior.probability_error:.2f}, and the worst R-hat is {posterior.rhat:.2f}. "
+            + remedy
         )
-    elif (line_rhats > _MAX_LINE_RHAT).any():
-        numbers = ", ".join(str(k + 1) for k in np.flatnonzero(line_rhats > _MAX_LINE_RHAT))
-        yield f"Not converged: independent runs disagree on the figures of line {numbers}. {remedy}"
     worst = max(count.log_evidence_error or 0.0 for count in counts)
     if worst > precision:
         yield f"Not converged: an ln evidence is good to {worst:.2g}, not {precision}. {remedy}"

@@ -32,6 +32,6 @@ def scale_reduction(values: Floats) -> float:
     halves = [half[~np.isnan(half)] for run in values for half in np.array_split(run, 2)]
     halves = [half for half in halves if half.size > 1]
     within = np.mean([half.var(ddof=1) for half in halves]) if len(halves) > 1 else 0.0
-    if within == 0:
+    if within <= 1e-24 * np.nanmean(values**2):  # a fixed value, but for rounding
         return 1.0
     return float(np.sqrt(1 + np.var([half.mean() for half in halves], ddof=1) / within))

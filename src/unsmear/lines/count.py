@@ -5,15 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
-from unsmear.kernels.lines.measure import AREA, POSITION
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
-from unsmear.lines.convergence import scale_reduction
 from unsmear.lines.defaults import check_inside, points_to_fit, resolve
 from unsmear.lines.features import Sightings, find_features, flat_draws
 from unsmear.lines.fit import Curves, LineFit, curves_of
@@ -85,13 +82,12 @@ def count_lines(
         answers.describe(sightings, lean, len(feature) / sightings.draws)
         for feature, lean in zip(required, answers.leanest(sightings, required), strict=True)
     ]
-    curves = curves_of(problem, draws, 40)
+    curves = curves_of(problem, draws, min(40, 4_000_000 // len(points)))
     goodness = goodness_of_fit(curves.residuals)
     dips = _true_dips(_probable(Sightings.of(draws, figures, at.DIP)), points, curves)
     variants = try_variants(points, model, settings) if robustness else []
-    rhats = np.array([_line_rhat(sightings, feature, runs) for feature in required])
     cap = len(model.known) + log_count_prior(model, len(points), max_lines).size - 1
-    doubts = list(cautions.about_sampling(posterior, counts, settings.target, rhats))
+    doubts = list(cautions.about_sampling(posterior, counts, settings.target))
     return LineFit(
         count=count,
         counts=counts,
@@ -108,7 +104,7 @@ def count_lines(
         diagnostics={
             "converged": not doubts,
             "probability_error": posterior.probability_error,
-            "max_rhat": float(rhats.max(initial=posterior.rhat)),
+            "max_rhat": posterior.rhat,
         },
         warnings=[
             *doubts,
@@ -139,12 +135,6 @@ def _true_dips(dips: list[Line], points: Spectrum, curves: Curves) -> list[Line]
         for dip in dips
         if np.interp(dip.position.value, points.x, flux) / dip.height.value > 0.3
     ]
-
-
-def _line_rhat(sightings: Sightings, feature: Ints, runs: int) -> float:
-    by_draw: Floats = np.full((sightings.draws, 4), np.nan)
-    by_draw[sightings.draw[feature]] = sightings.figures[feature]
-    return max(scale_reduction(by_draw[:, k].reshape(runs, -1)) for k in (POSITION, AREA))
 
 
 def _shared_estimates(problem: Problem, draws: Snapshots) -> dict[str, Estimate]:

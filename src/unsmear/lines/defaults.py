@@ -10,9 +10,17 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.lines.model import MAX_KNOTS, LineModel
 from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, measure_scales, oversampling, spacing
+from unsmear.lines.scales import (
+    Scales,
+    count_scale,
+    measure_scales,
+    oversampling,
+    spacing,
+    sparse_count_scale,
+)
 from unsmear.lines.spectrum import MIN_POINTS, Spectrum
 
+MAX_POINTS = 1_000_000
 SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
 
 # In sigma, summed over a line. A prior that went lower would fill with lines that cannot be seen.
@@ -38,6 +46,10 @@ def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
         sigma = None if sigma is None else sigma / (y * math.log(10))
         y, y_unit = -np.log10(y / y.max()), "absorbance"
         notes.append("Fitted as absorbance, -log10 of the transmittance.")
+    if keep.sum() > MAX_POINTS:
+        raise InputError(
+            f"Lines are counted in up to {MAX_POINTS:,} points, not {keep.sum():,}. Take a range."
+        )
     if keep.sum() < MIN_POINTS:
         raise InputError(f"Only {keep.sum()} points are left to fit. {notes[-1]}")
     if model.noise == "auto" and (stride := oversampling(y[keep])) > 1:
@@ -57,12 +69,15 @@ def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> Line
     points = points_to_fit(spectrum, model)
     _check_against_data(points, model)
     x, y = points.x, points.y
+    if model.noise == "auto" and model.baseline != "none" and sparse_count_scale(y):
+        model = replace(model, noise="poisson")  # no Gaussian noise is anything like it
     sigma = np.ones(x.size) if points.sigma is None else points.sigma
     scales = model.scales or measure_scales(x, y, sigma, SIGNS[model.sign])
     extent, step = float(x[-1] - x[0]), spacing(x)
     narrowest = _NARROWEST * float(step.min())
     fwhm = model.fwhm or LogUniform(narrowest, max(extent / 2.5, 2 * narrowest))
-    lowest = 0.0 if model.noise == "poisson" else float(y.min()) - 2 * scales.y_range
+    counts = count_scale(y) if model.noise == "poisson" else None
+    lowest = counts[0] if counts else scales.lowest - 2 * scales.y_range
     free_lines = None if max_lines is None else max_lines - len(model.known)
     defaults: dict[str, Any] = {
         "scales": scales,
@@ -73,7 +88,7 @@ def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> Line
         "knots": _knots(model, scales, extent, x.size),
         "step": model.baseline == "smooth",
         "transmittance": _is_transmittance(spectrum, model),
-        "count_prior": _MEAN_COUNT if free_lines is None else (1.0,) * (free_lines + 1),
+        "count_prior": _MEAN_COUNT if free_lines is None else (1.0,) * (max(free_lines, 0) + 1),
     }
     if model.size is None:
         ratios = np.array(model.multiplet)[:, 1]
@@ -98,12 +113,10 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
     x, y = points.x, points.y
     if model.noise == "known" and points.sigma is None:
         raise InputError('noise "known" needs errors. Give sigma, or let the noise be inferred.')
-    if model.noise == "poisson" and (y.min() < 0 or (y != y.round()).any()):
+    if model.noise == "poisson" and count_scale(y) is None:
         raise InputError('noise "poisson" needs y to be counts: whole numbers, 0 or more.')
     if model.noise == "poisson" and model.baseline == "none":
         raise InputError('noise "poisson" needs a baseline, for the rate between the lines.')
-    if model.noise == "poisson" and model.level is not None and bounds(model.level)[1] <= 0:
-        raise InputError('noise "poisson" needs a level above zero.')
     if np.ptp(y) == 0 and model.noise in ("auto", "white"):
         raise InputError(f"Every point has y = {y[0]:g}, so there is nothing to fit. Check y.")
     check_inside(points, "The known line", model.known)

@@ -5,7 +5,6 @@ them, and counts that it never reaches, pay for an absolute evidence.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -22,11 +21,9 @@ _LEAST_OVERLAP = 0.003
 _ANCHOR_SHARE, _CROWDING_SHARE = 0.55, 0.3  # of the error allowed
 _LEAST_SWEEPS, _BLOCK_SECONDS = 200, 0.05
 
-_Report = Callable[[float], None]
-
 
 def log_evidences(
-    posterior: Ladder, probabilities: Floats, cap: int, error: float, budget: float, report: _Report
+    posterior: Ladder, probabilities: Floats, cap: int, error: float, budget: float
 ) -> tuple[Floats, Floats]:
     """ln p(data | count) and its error for 0 to `cap` free lines. `posterior` is warmed up."""
     least = int(np.flatnonzero(probabilities >= min(0.02, probabilities.max()))[0])
@@ -37,20 +34,17 @@ def log_evidences(
     crowding, variances = _log_room(posterior, cap, _CROWDING_SHARE * error, budget / jobs)
     allowed, values = max(error**2 - variances.max(), 0.8 * error**2), -crowding
 
-    def refine(job: Bridge | SteppingStone | Visits, variance: float, done: int) -> Floats:
-        return _refine(job, math.sqrt(variance), budget / jobs, lambda f: report((done + f) / jobs))
-
     left = allowed
-    for done, count in enumerate(counts):
+    for count in counts:
         anchors = count == visits.lowest < visits.highest
-        job = _absolute(posterior, count)
-        value, spread = refine(job, allowed * (_ANCHOR_SHARE**2 if anchors else 1), done)
+        job, share = _absolute(posterior, count), _ANCHOR_SHARE if anchors else 1.0
+        value, spread = _refine(job, share * math.sqrt(allowed), budget / jobs)
         rows = linked if anchors else slice(count, count + 1)
         values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
         variances[rows] += spread**2
         left -= min(spread[0] ** 2, allowed * _ANCHOR_SHARE**2) if anchors else 0
     if visits.lowest < visits.highest:
-        ratios, spreads = refine(visits, left, jobs - 1)
+        ratios, spreads = _refine(visits, math.sqrt(left), budget / jobs)
         values[linked] += ratios
         variances[linked] += spreads**2
     return values, np.sqrt(variances)
@@ -62,7 +56,7 @@ def _log_room(posterior: Ladder, cap: int, error: float, budget: float) -> tuple
         return np.zeros(cap + 1), np.zeros(cap + 1)
     prior = posterior.branch(_RUNS)
     prior.set_betas(np.zeros(1))
-    values, errors = _refine(Visits(prior, 0, 0, cap), error, budget, lambda _: None)
+    values, errors = _refine(Visits(prior, 0, 0, cap), error, budget)
     beyond = (0, cap + 1 - values.size)
     return np.pad(values, beyond, "edge"), np.pad(errors**2, beyond, constant_values=100.0)
 
@@ -70,14 +64,12 @@ def _log_room(posterior: Ladder, cap: int, error: float, budget: float) -> tuple
 def _absolute(posterior: Ladder, count: int) -> Bridge | SteppingStone:
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
-    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf), lambda _: None)
+    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf))
     bridge = Bridge(ladder)
     return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(ladder)
 
 
-def _refine(
-    job: Bridge | SteppingStone | Visits, target: float, budget: float, report: _Report
-) -> Floats:
+def _refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -> Floats:
     """Values and errors, once every error is within `target` or `budget` is spent."""
     ladder = job.ladder
     sweeps = max(_LEAST_SWEEPS, 32 * min(round(_BLOCK_SECONDS / ladder.sweep_cost() / 32), 50))
@@ -90,6 +82,5 @@ def _refine(
         shortfall = (errors.max() / target) ** 2
         if shortfall <= 1 or ladder.work >= budget:
             return np.array([values, errors])
-        report(max(1 / shortfall, ladder.work / budget))
         affordable = (budget - ladder.work) / (sweeps * ladder.sweep_cost())
         blocks = math.ceil(min(done * min(0.6 * (shortfall - 1), 1), affordable, 30))

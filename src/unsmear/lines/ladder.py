@@ -1,10 +1,10 @@
 """Independent runs of one tempering ladder: starting, growing and advancing them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -47,12 +47,17 @@ class Ladder:
     """Each run has its own chains and random stream, so threads cannot change the result."""
 
     def __init__(
-        self, problem: Problem, runs: Iterable[Run], rng: Generator, pool: Executor
+        self,
+        problem: Problem,
+        runs: Iterable[Run],
+        rng: Generator,
+        pool: Executor,
+        on_work: Callable[[float], None] = lambda _seconds: None,
     ) -> None:
-        self.problem, self.runs, self.pool = problem, list(runs), pool
-        self.rng = rng
-        self.streams = rng.spawn(len(self.runs))
+        self.problem, self.runs, self.pool, self.on_work = problem, list(runs), pool, on_work
+        self.rng, self.streams = rng, rng.spawn(len(self.runs))
         self.work = 0.0  # estimated core-seconds spent: unlike a clock, the same on every machine
+        self._advance_once(0, 0, map)  # so that Numba compiles in the thread that Ctrl-C reaches
 
     @property
     def betas(self) -> Floats:
@@ -69,7 +74,7 @@ class Ladder:
         """A new ladder of one rung, whose runs start from the coldest chains of this one."""
         coldest = np.zeros(1, dtype=np.int64)
         copies = (_on_rungs(self.runs[k % len(self.runs)], coldest) for k in range(runs))
-        return type(self)(self.problem, copies, self.rng, self.pool)
+        return type(self)(self.problem, copies, self.rng, self.pool, self.on_work)
 
     def drop_weakest_lines(self, keep: int) -> None:
         """In every other run, which starts it near the best fit with so few lines."""
@@ -108,7 +113,7 @@ class Ladder:
 
     def plan_moves(self, *, jumps: bool) -> None:
         """Size a sweep to the parts there are now. Without `jumps`, the count stays as it is."""
-        number = self._typical_number()
+        number = self.typical_number()
         lines, parts = number[at.LINE : at.OUTSIDE + 1].sum(), number[at.LINE :].sum()
         rate, search = self.problem.setup["rate"], self.problem.points.shape[1] / 200
         moves = np.zeros(at.MOVES)
@@ -118,10 +123,11 @@ class Ladder:
         moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
         moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
         moves[at.RELABEL] = rate[at.WING] * (1 + parts / 2)
+        moves[at.SHARPEN] = bool(rate[at.SPIKE]) * (1 + parts / 2)
         moves[at.STRAY_JUMP] = rate[_STRAYS].any() * (3 + search + number[_STRAYS].sum())
         self.set_rungs(moves=moves.round())
 
-    def _typical_number(self) -> Floats:
+    def typical_number(self) -> Floats:
         return np.asarray(np.mean([run.states["number"] for run in self.runs], axis=(0, 1)))
 
     def sweep_cost(self) -> float:
@@ -133,7 +139,7 @@ class Ladder:
         profile = members * (20 + under * (3 if self.problem.table.size else 0.6))
         likelihood = 0.3 if setup["likelihood"] == at.WHITE else 1.5
         local = rung["moves"].sum() * (250 + 1.5 * profile + likelihood * under)
-        reshaping = rung["free"][: at.WIDTH + 1].sum() * self._typical_number()[1:].sum() * profile
+        reshaping = rung["free"][: at.WIDTH + 1].sum() * self.typical_number()[1:].sum() * profile
         everywhere = (rung["free"].sum() + 3) * (100 + likelihood * x.size)
         return float(1e-9 * (local + reshaping + everywhere) * len(self.runs) * self.betas.size)
 
@@ -143,11 +149,14 @@ class Ladder:
         tasks = math.ceil(sweeps * cost / len(self.runs) / _TASK_SECONDS)
         each = unit * math.ceil(sweeps / tasks / unit)
         draws = each // snapshot_every if snapshot_every else 0
-        traces = [self._advance_once(each, draws) for _ in range(math.ceil(sweeps / each))]
-        self.work += cost * each * len(traces)
+        traces = []
+        for _ in range(math.ceil(sweeps / each)):
+            traces.append(self._advance_once(each, draws, self.pool.map))
+            self.work += cost * each
+            self.on_work(cost * each)
         return Trace.joined(traces)
 
-    def _advance_once(self, sweeps: int, draws: int) -> Trace:
+    def _advance_once(self, sweeps: int, draws: int, mapper: Callable[..., Any]) -> Trace:
         used = max(run.states["used"].max() for run in self.runs)
         slots = max(self.runs[0].parts.shape[1], used + used // 4 + _SPARE_SLOTS)
         self.runs = [run._replace(parts=_with_slots(run.parts, slots)) for run in self.runs]
@@ -167,7 +176,7 @@ class Ladder:
             outputs = trace.log_likelihoods[k], trace.counts[k], snapshots
             advance(self.streams[k], self.problem, self.runs[k], *outputs)
 
-        list(self.pool.map(advance_run, range(runs)))
+        list(mapper(advance_run, range(runs)))
         return trace
 
 

@@ -1,26 +1,33 @@
 """Sample the posterior over the count and everything else, until the count is settled."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
-from unsmear.kernels.lines.layout import Snapshots
+from unsmear.kernels.lines.layout import Problem, Snapshots
+from unsmear.kernels.lines.measure import AREA, POSITION
 from unsmear.lines.answers import REQUIRED
 from unsmear.lines.births import with_births_near
 from unsmear.lines.convergence import scale_reduction, standard_error
+from unsmear.lines.features import Sightings, find_features, flat_draws
 from unsmear.lines.ladder import Ladder, Trace
 from unsmear.lines.start import free_parameters
 
-_RUNGS, _HOTTEST = 2, 0.7
+_BETAS = np.array([1.0, 0.7])
+_MOST_PARTS_TEMPERED = 16  # with more, the two rungs would hardly ever swap
 _ANNEALING = np.geomspace(0.1, 1, 8)
 _ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
 _BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
 _COST_OF_PART, _HOPELESS = 5.0, 10.0  # in ln L
-_MAX_RHAT = 1.15
+_MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
+LEAST_SWEEPS = (
+    _ANNEALING.size * _ANNEALING_SWEEPS
+    + _TUNING_ROUNDS * _TUNING_SWEEPS
+    + _FIRST_BLOCKS * _BLOCK_SWEEPS
+)
 _HELD_AT_FIRST = [at.LAG1, at.LAG2, at.LAG3, at.BEND]
 
 
@@ -31,11 +38,11 @@ class Posterior:
     snapshots: Snapshots
     probabilities: Floats
     probability_error: float  # the largest, over k, of P(at least k lines)
-    rhat: float  # of ln L
+    rhat: float  # the largest, over ln L and each line's position and area
     converged: bool
 
 
-def warm_up(ladder: Ladder, log_prior: Floats, report: Callable[[float], None]) -> None:
+def warm_up(ladder: Ladder, log_prior: Floats) -> None:
     """Cool from a blank state. Correlated noise and a bending baseline, which could stand in for
     lines that have not been found yet, are held back at first."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
@@ -43,13 +50,12 @@ def warm_up(ladder: Ladder, log_prior: Floats, report: Callable[[float], None]) 
     at_first[_HELD_AT_FIRST] = False
     ladder.set_rungs(tuning=True)
     ladder.confine(log_prior)
-    betas = np.geomspace(1, _HOTTEST, _RUNGS)
     for stage, cooling in enumerate(_ANNEALING):
-        ladder.set_betas(cooling * betas)
+        crowded = ladder.typical_number()[at.LINE :].sum() > _MOST_PARTS_TEMPERED
+        ladder.set_betas(cooling * _BETAS[: 1 if crowded else None])
         ladder.set_rungs(free=at_first if stage < _ANNEALING.size - 1 else free)
         ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(_ANNEALING_SWEEPS, _ANNEALING_SWEEPS // 10)
-        report(0.0)
     for _ in range(_TUNING_ROUNDS):
         _rescue_stuck_runs(ladder, trace)
         ladder.plan_moves(jumps=jumps)
@@ -67,9 +73,16 @@ def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> None:
         ladder.runs[stuck] = copy.deepcopy(ladder.runs[means.argmax()])
 
 
-def sample_posterior(
-    ladder: Ladder, precision: float, budget: float, report: Callable[[float], None]
-) -> Posterior:
+def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
+    sightings, worst = Sightings.of(*flat_draws(problem, snapshots), at.LINE, at.KNOWN), 1.0
+    for feature in find_features(sightings, REQUIRED):
+        by_draw = np.full((sightings.draws, 2), np.nan)
+        by_draw[sightings.draw[feature]] = sightings.figures[feature][:, [POSITION, AREA]]
+        worst = max(worst, *map(scale_reduction, by_draw.T.reshape(2, *snapshots.states.shape)))
+    return worst
+
+
+def sample_posterior(ladder: Ladder, precision: float, budget: float) -> Posterior:
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
     level that makes a line required, or until `budget` is spent."""
     blocks = [ladder.advance(_BLOCK_SWEEPS, _SNAPSHOT_EVERY) for _ in range(_FIRST_BLOCKS)]
@@ -79,14 +92,17 @@ def sample_posterior(
         at_least = trace.counts[..., None] >= np.arange(trace.counts.min(), trace.counts.max() + 1)
         errors, margins = standard_error(at_least), np.abs(at_least.mean(axis=(0, 1)) - REQUIRED)
         error, rhat = float(errors.max()), scale_reduction(trace.log_likelihoods[..., 0])
-        converged = error <= precision / 2 and rhat <= _MAX_RHAT
-        settled = (errors <= np.maximum(margins / 2.5, precision / 15)).all()
-        if (converged and settled) or ladder.work >= budget:
-            probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
+        settled = (
+            errors <= np.minimum(np.maximum(margins / 2.5, precision / 15), precision / 2)
+        ).all()
+        if (settled and rhat <= _MAX_RHAT) or ladder.work >= budget:
             every = max(trace.snapshots.states.size // _DRAWS, 1)
             snapshots = Snapshots(*(array[:, ::every].copy() for array in trace.snapshots))
-            return Posterior(snapshots, probabilities, error, rhat, converged)
-        report(ladder.work / budget)
+            rhat = max(rhat, _worst_line_rhat(ladder.problem, snapshots))
+            if rhat <= _MAX_RHAT or ladder.work >= budget:
+                probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
+                converged = error <= precision / 2 and rhat <= _FAILING_RHAT
+                return Posterior(snapshots, probabilities, error, rhat, converged)
         every = _SNAPSHOT_EVERY if len(blocks) < 100 else _BLOCK_SWEEPS // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(_BLOCK_SWEEPS, every))

@@ -12,7 +12,7 @@ from unsmear.lines.births import first_promise
 from unsmear.lines.defaults import SIGNS, faintest_strength
 from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, running_quantile, spacing
+from unsmear.lines.scales import Scales, count_scale, running_quantile, spacing
 from unsmear.lines.shapes import Profile, profile_table, voigt_table
 from unsmear.lines.shared_priors import shared_quantiles
 from unsmear.lines.spectrum import Spectrum
@@ -52,8 +52,12 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / np.median(step))
     setup["likelihood"] = _LIKELIHOODS[model.noise]
     if model.noise == "poisson":
-        rows[at.VARIANCE] = np.maximum(scales.background, min(points.y.mean(), 0.7) + 1 / x.size)
-        setup["log_normalisation"] = -sum(math.lgamma(count + 1) for count in points.y)
+        scale = count_scale(points.y)
+        assert scale is not None
+        zero, unit = setup["lowest"], setup["y_per_count"] = scale
+        counts, rates = (points.y - zero) / unit, (scales.background - zero) / unit
+        rows[at.VARIANCE] = unit**2 * np.maximum(rates, min(counts.mean(), 0.7) + 1 / x.size)
+        setup["log_normalisation"] = -sum(math.lgamma(count + 1) for count in counts)
     else:
         setup["log_normalisation"] = -0.5 * x.size * math.log(2 * math.pi)
         setup["log_normalisation"] -= 0 if model.noise == "auto" else np.log(sigma).sum()
@@ -106,7 +110,7 @@ def _set_part_priors(
         rate[at.OUTSIDE] = 2 * spans * _OUTSIDE_PER_EDGE
     if model.noise == "auto":
         rate[at.SPIKE] = _SPIKES_PER_POINT * step.size
-    if model.sign != "both" and measure == "strength":
+    if model.sign != "both" and (measure == "strength" or model.noise == "auto"):
         rate[at.DIP] = _DIPS
     visible = _SWELL_HEIGHT * scales.y_range * math.sqrt(narrowest_swell) > 3 * setup["stray_low"]
     if model.baseline == "smooth" and visible and narrowest_swell < extent / 3:

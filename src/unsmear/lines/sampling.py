@@ -15,7 +15,7 @@ from unsmear.lines.answers import Count
 from unsmear.lines.evidence import log_evidences
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import Posterior, sample_posterior, warm_up
+from unsmear.lines.posterior import LEAST_SWEEPS, Posterior, sample_posterior, warm_up
 from unsmear.lines.start import blank_run
 
 MAX_LINES = 5000
@@ -24,7 +24,8 @@ _MAX_RUNS = 256
 _PRECISION = 0.1
 
 # Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
-_POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 5.0, 60.0, 20.0
+_POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 4.0, 40.0, 20.0
+_SHORT_SPECTRUM = 600  # points; a longer one gets a budget in proportion
 
 
 @dataclass(frozen=True)
@@ -77,26 +78,35 @@ def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Flo
 
 def sample(problem: Problem, model: LineModel, settings: Settings) -> tuple[Posterior, list[Count]]:
     """The posterior draws, and each count's probability and, under `max_lines`, its evidence."""
-    log_prior = log_count_prior(model, problem.points.shape[1], settings.max_lines)
+    points = problem.points.shape[1]
+    log_prior = log_count_prior(model, points, settings.max_lines)
     known, patience = len(model.known), _PATIENCE if settings.precision else 1.0
+    budget = _POSTERIOR_BUDGET * max(points / _SHORT_SPECTRUM, 1)
+    with_evidence, spent = settings.max_lines is not None, 0.0
     with workers(settings.threads) as pool, progress_bar("Counting lines") as report:
-        runs = (blank_run(problem, model.known) for _ in range(settings.runs))
-        ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool)
-        warm_up(ladder, log_prior, report)
-        if settings.max_lines is None:
-            posterior = sample_posterior(
-                ladder, settings.target, patience * _POSTERIOR_BUDGET, report
+
+        def on_work(seconds: float) -> None:
+            nonlocal spent
+            spent += seconds
+            most = (
+                max(budget, LEAST_SWEEPS * ladder.sweep_cost()) + with_evidence * _EVIDENCE_BUDGET
             )
+            report(spent / max(most, 1.1 * spent))
+
+        runs = (blank_run(problem, model.known) for _ in range(settings.runs))
+        ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool, on_work)
+        warm_up(ladder, log_prior)
+        if not with_evidence:
+            posterior = sample_posterior(ladder, settings.target, patience * budget)
             shares = enumerate(posterior.probabilities.tolist(), start=known)
             return posterior, [Count(count, share) for count, share in shares]
-        posterior = sample_posterior(ladder, _PRECISION, _POSTERIOR_BUDGET, report)
+        posterior = sample_posterior(ladder, _PRECISION, budget)
         values, errors = log_evidences(
             ladder,
             posterior.probabilities,
             log_prior.size - 1,
             settings.target,
             patience * _EVIDENCE_BUDGET,
-            report,
         )
     odds = np.exp(values + log_prior - np.max(values + log_prior))
     rows = np.column_stack([odds / odds.sum(), values, errors]).tolist()

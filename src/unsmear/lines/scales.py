@@ -6,7 +6,7 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 
-_ROUGH = 1.2  # fourth over third differences: 1.87 if white, 1.2 if smoothed by 1.4 points
+_ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
 _FEWEST_THINNED = 30
 _NOISE_BLOCK = 150  # points
 _FWHM_PER_BOX = 0.75
@@ -57,6 +57,24 @@ def spacing(x: Floats) -> Floats:
     steps = running_quantile(np.diff(distinct), 15, 0.5)
     crowding = distinct.size / x.size
     return crowding * np.interp(x, (distinct[1:] + distinct[:-1]) / 2, steps)
+
+
+def count_scale(y: Floats) -> tuple[float, float] | None:
+    """The y of no counts and the step of one, if y can be counts."""
+    if scale := sparse_count_scale(y):
+        return scale
+    return (0.0, 1.0) if y.min() >= 0 and (y == y.round()).all() else None
+
+
+def sparse_count_scale(y: Floats) -> tuple[float, float] | None:
+    """The same, if y is counts in any unit that are so low that many are zero."""
+    levels, repeats = np.unique(y, return_counts=True)
+    if levels.size < 2 or repeats[0] < 0.25 * y.size or repeats[1] < 0.2 * repeats[1:].sum():
+        return None
+    counts = (levels - levels[0]) / (levels[1] - levels[0])
+    if not np.allclose(counts, counts.round(), rtol=1e-4):
+        return None
+    return float(levels[0]), float(levels[1] - levels[0])
 
 
 def oversampling(y: Floats) -> int:

@@ -9,6 +9,10 @@ from unsmear.kernels.lines import edits, proposals
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Chain, Problem
+from unsmear.kernels.lines.priors import given_fwhm
+from unsmear.kernels.lines.profiles import height_per_size, point_under
+
+_SHARP, _HEIGHT_SCATTER = 2.5, 0.3  # the widest FWHM, in points, that might be a spike
 
 
 @routine
@@ -78,6 +82,31 @@ def _death(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bo
         log_ratio += proposals.log_density_of_new(problem, chain, part)
     part.kind = at.EMPTY
     edits.settle(rng, problem, chain, slot, partner, log_ratio)
+
+
+@routine
+def sharpen(rng: Generator, problem: Problem, chain: Chain) -> None:
+    """Make a sharp line a spike, or a spike a sharp line."""
+    slot, setup = edits.pick_part(rng, chain, at.LINE, at.SPIKE), problem.setup
+    if slot == at.NOBODY or setup.widths == at.ONE_WIDTH:
+        return
+    part, shared = chain.parts[slot], chain.state.shared
+    sharp = _SHARP * problem.points[at.SPACING, point_under(problem, part.position)]
+    if sharp <= setup.fwhm_low or part.fwhm > sharp or at.LINE < part.kind < at.SPIKE:
+        return
+    log_ratio = -edits.hold(problem, chain, slot, at.NOBODY)
+    height = part.size * height_per_size(problem, shared, part)
+    widths = math.log(sharp / setup.fwhm_low)
+    if part.kind == at.LINE:
+        part.kind, log_ratio = at.SPIKE, log_ratio - math.log(widths)
+        part.fwhm = given_fwhm(problem, shared, part)
+    else:
+        part.kind, log_ratio = at.LINE, log_ratio + math.log(widths)
+        part.fwhm = setup.fwhm_low * math.exp(widths * rng.random())
+    height *= math.exp(_HEIGHT_SCATTER * rng.standard_normal())
+    part.size = height / height_per_size(problem, shared, part)
+    log_ratio += math.log(part.size / chain.saved[0].size)
+    edits.settle(rng, problem, chain, slot, at.NOBODY, log_ratio)
 
 
 @routine

@@ -62,7 +62,8 @@ SETUP = np.dtype(
         ("cells_per_x", "f8"),
         ("likelihood", "i8"),
         ("log_normalisation", "f8"),
-        ("lowest", "f8"),  # the y from which noise grows
+        ("lowest", "f8"),  # the y from which noise grows; for counts, that of none
+        ("y_per_count", "f8"),
         ("points_per_fwhm", "f8"),
         ("longest_correlation", "f8"),  # in points
         ("level_low", "f8"),
@@ -104,8 +105,8 @@ STATE = np.dtype(
 FLUX, BASELINE, COST, SCORE = range(4)
 
 # Kinds of move, for RUNG.moves.
-NUDGE, TRADE, RELOCATE, JUMP, SPLIT, WING_JUMP, RELABEL, STRAY_JUMP = range(8)
-MOVES = 8
+NUDGE, TRADE, RELOCATE, JUMP, SPLIT, WING_JUMP, RELABEL, SHARPEN, STRAY_JUMP = range(9)
+MOVES = 9
 
 RUNG = np.dtype(
     [

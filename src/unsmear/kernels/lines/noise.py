@@ -60,8 +60,9 @@ def fill_weights(problem: Problem, shared: Floats, flux: Floats, weights: Floats
     """
     stated, background = problem.points[at.VARIANCE], problem.points[at.BACKGROUND]
     if problem.setup.likelihood == at.POISSON:
+        unit = problem.setup.y_per_count
         for i in range(flux.size):
-            weights[i] = 1.0 / (stated[i] + max(flux[i], -0.9 * stated[i]))
+            weights[i] = 1.0 / (stated[i] + max(unit * flux[i], -0.9 * stated[i]))
     elif problem.setup.likelihood == at.WHITE:
         precision, scale = problem.points[at.PRECISION], shared[at.NOISE] ** -2
         for i in range(flux.size):
@@ -112,9 +113,10 @@ def fill_costs(
         for i in range(y.size):
             cost[i] = scale * precision[i] * (y[i] - baseline[i] - flux[i]) ** 2
     elif problem.setup.likelihood == at.POISSON:
+        zero, per_y = problem.setup.lowest, 1.0 / problem.setup.y_per_count
         for i in range(y.size):
-            rate = max(baseline[i] + flux[i], _LEAST_RATE)
-            cost[i] = rate - y[i] * log(rate)
+            rate = max((baseline[i] + flux[i] - zero) * per_y, _LEAST_RATE)
+            cost[i] = rate - (y[i] - zero) * per_y * log(rate)
     else:
         stated = problem.points[at.VARIANCE][start:high]
         lowest = problem.setup.lowest
@@ -175,7 +177,8 @@ def fill_residuals(problem: Problem, shared: Floats, curves: Floats, residuals: 
         model = baseline[i] + flux[i]
         variance = problem.points[at.VARIANCE, i] * shared[at.NOISE] ** 2
         if problem.setup.likelihood == at.POISSON:
-            model = variance = max(model, _LEAST_RATE)
+            unit, zero = problem.setup.y_per_count, problem.setup.lowest
+            model, variance = max(model, zero), max((model - zero) / unit, _LEAST_RATE) * unit**2
         residuals[i] = (y[i] - model) / math.sqrt(variance)
 
 

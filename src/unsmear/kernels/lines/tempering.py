@@ -40,6 +40,8 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
         walks.relocate(rng, problem, chain)
     elif move == at.RELABEL:
         jumps.relabel(rng, problem, chain)
+    elif move == at.SHARPEN:
+        jumps.sharpen(rng, problem, chain)
     else:
         kind, shares = at.LINE, move == at.SPLIT
         if move == at.WING_JUMP:

@@ -1,0 +1,50 @@
+"""What the line tests share."""
+
+from contextlib import contextmanager
+
+import numpy as np
+
+from unsmear.base.workers import workers
+from unsmear.lines.defaults import points_to_fit, resolve
+from unsmear.lines.ladder import Ladder
+from unsmear.lines.problem import build_problem
+from unsmear.lines.start import blank_run, free_parameters
+
+X = np.arange(200.0)
+GAUSSIAN_AREA = np.sqrt(np.pi / np.log(16))
+
+
+def gaussian(position, height, fwhm, x=X):
+    return height * 2 ** (-4 * ((x - position) / fwhm) ** 2)
+
+
+def lorentzian(position, height, fwhm, x=X):
+    return height / (1 + 4 * ((x - position) / fwhm) ** 2)
+
+
+def noise(seed, size=X.size):
+    return np.random.default_rng(seed).standard_normal(size)
+
+
+def holds(estimate, truth, sigmas=4):
+    return abs(estimate.value - truth) < sigmas * estimate.sd
+
+
+def problem_of(spectrum, model):
+    model = resolve(spectrum, model, None)
+    return build_problem(points_to_fit(spectrum, model), model), model
+
+
+@contextmanager
+def tuned_ladder(problem, log_prior, *, beta=1.0, runs=8, known=(), seed=0):
+    with workers() as pool:
+        starts = (blank_run(problem, known) for _ in range(runs))
+        ladder = Ladder(problem, starts, np.random.default_rng(seed), pool)
+        ladder.set_betas(np.array([beta]))
+        ladder.set_rungs(tuning=True, free=free_parameters(problem))
+        ladder.confine(log_prior)
+        for _ in range(3):
+            ladder.plan_moves(jumps=True)
+            ladder.advance(100)
+        ladder.set_rungs(tuning=False)
+        yield ladder
