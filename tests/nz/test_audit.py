@@ -18,6 +18,7 @@ def audited(fit):
 def test_bad_gaussians_change_nothing_and_are_named():
     z = np.random.default_rng(0).uniform(0.5, 1.5, 200)
     bad = [(np.nan, 0.1, 1), (-99, 0.1, 1), (1, 99, 1), (1, -0.1, 1), (-3, 0.1, 1), (1, 0.1, -1)]
+    bad += [(0, 0, 1)]
     table = np.vstack([np.column_stack([z, np.full(200, 0.1), np.ones(200)]), bad])
 
     def fitted(rows):
@@ -25,7 +26,7 @@ def test_bad_gaussians_change_nothing_and_are_named():
         options = {"pdfs": "likelihood", "weights": weights, "ids": 1000 + np.arange(rows)}
         return infer_nz(Catalog.from_gaussians(means, errors, **options), draws=100, seed=1)
 
-    fit = fitted(206)
+    fit = fitted(207)
     np.testing.assert_array_equal(fit.draws, fitted(200).draws)
     assert audited(fit) == {
         "not_finite": ([200], True),
@@ -33,6 +34,7 @@ def test_bad_gaussians_change_nothing_and_are_named():
         "negative": ([203], True),
         "off_grid": ([204], True),
         "bad_weight": ([205], True),
+        "all_zero": ([206], True),
     }
     assert warned(fit, "Left out 2 rows with a sentinel such as -99 (ID 1201, 1202)")
     json.dumps(fit.summary(), allow_nan=False)

@@ -82,3 +82,16 @@ def test_joined_catalogs_keep_their_own_priors():
     ]
     prior = Catalog.concatenate(parts).interim_prior
     np.testing.assert_allclose(prior.values[prior.classes], PRIORS[[0, 0, 1, 1]])
+
+
+def test_gaussians_that_only_approximate_posteriors_do_not_pile_up_where_the_prior_vanishes():
+    rng = np.random.default_rng(3)
+    true_z, curve = rng.gamma(3, 0.2, 10_000), NODES**2 * np.exp(-NODES / 0.25)
+    exact = gridded(rng.normal(true_z, 0.12), 0.12, NODES) * curve
+    exact /= exact.sum(axis=1, keepdims=True)
+    mean, prior = exact @ NODES, Density(NODES, curve)
+    sd = np.sqrt(exact @ NODES**2 - mean**2)
+    catalog = Catalog.from_gaussians(mean, sd, pdfs="posterior", interim_prior=prior)
+    fit = infer_nz(catalog, edges=EDGES, draws=300, seed=1)
+    assert holds(fit.mean_z, 0.6)
+    assert any("filled in" in note for note in fit.notes)

@@ -111,10 +111,9 @@ def nz(
     known = None
     if calibration:
         true_z = calibration_true_z or reading.true_z
+        join = calibration_join or (reading.join if files == (calibration,) else None)
         unused = dict.fromkeys(("groups", "weights", "strata"))
-        known = Calibration(
-            reading.read(calibration, join=calibration_join, true_z=true_z, **unused)
-        )
+        known = Calibration(reading.read(calibration, join=join, true_z=true_z, **unused))
     priors = {
         None: None,
         "smooth": Smooth(),

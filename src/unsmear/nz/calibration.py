@@ -1,7 +1,7 @@
 """Galaxies of known redshift, and what they say about the PDFs."""
 
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,8 @@ class Calibration:
     """Galaxies whose PDFs were made like the sample's, and their true redshifts.
 
     At any given true redshift they must be a fair draw from the sample. They may be chosen by
-    redshift, but not by magnitude, colour or photo-z. NaN or -1 marks an unknown redshift.
+    redshift, but not by magnitude, colour or photo-z. NaN or -1 marks an unknown redshift. Of
+    more than 50,000, a random 50,000 are used.
     """
 
     def __init__(self, catalog: Catalog, true_z: ArrayLike | None = None) -> None:
@@ -77,16 +78,26 @@ def calibrate(
             f"A calibration needs {_FEWEST} or more usable galaxies of known, differing "
             f"redshift; this one has {rows.size}."
         )
-    rows = random_subset(rows, _MOST)
+    left_out, rows = len(catalog) - rows.size, random_subset(rows, _MOST)
     true_z = calibration.true_z.clip(0)
     z = true_z[rows]
     span = Preview.of(catalog.form, rows, min(audit.low, z.min()), max(audit.high, z.max())).cells
     fit = CorrectionFit(catalog, rows, true_z, following(z, span, _CELLS), pool, sample.pdfs)
     best, covariance = fit.maximise()
-    # Mirrored pairs keep the draws centred on the best correction.
-    offsets = rng.standard_normal((-(-draws // 2), best.size)) @ np.linalg.cholesky(covariance).T
-    points = best + np.stack([offsets, -offsets], axis=1).reshape(-1, best.size)[:draws]
-    correction = fit.guarded(best)
+
+    def mirrored(size: int) -> Floats:
+        """Unit Gaussians in opposite pairs, which keep the draws centred on the best correction."""
+        half = rng.standard_normal((-(-draws // 2), size))
+        return np.stack([half, -half], axis=1).reshape(-1, size)[:draws]
+
+    points = best + mirrored(best.size) @ np.linalg.cholesky(covariance).T
+    weights = rng.standard_exponential((draws, rows.size))
+    unseen = fit.unseen_failures(mirrored(fit.knots.size + 1))
+    drawn = [
+        replace(draw, log_unseen=factors)
+        for draw, factors in zip(pool.map(fit.balanced, points, weights), unseen, strict=True)
+    ]
+    correction = fit.balanced(best, np.ones(rows.size))
 
     def corrected(chunk: Ints) -> Floats:
         masses = correction(catalog, chunk, fit.cells) * correction.population(fit.cells)
@@ -94,8 +105,7 @@ def calibrate(
 
     after = Coverage(np.concatenate(list(pool.map(corrected, chunks(rows)))))
     before = stated_coverage(catalog.form, rows, true_z, pool)
-    left_out = len(catalog) - rows.size
-    return Calibrated(correction, list(pool.map(fit.guarded, points)), before, after, left_out)
+    return Calibrated(correction, drawn, before, after, left_out)
 
 
 def _with_prior_of(catalog: Catalog, sample: Catalog) -> Catalog:

@@ -24,6 +24,7 @@ class Correction:
     `log_prior` (the prior that the PDFs turn out to hold) and `log_population` (that of the
     galaxies of known redshift, which outliers follow) are densities at the `knots`.
     `crowding` is a rough, fixed version of the latter, about 1 where a typical galaxy lies.
+    `log_unseen` scales the fitted n(z), for failures too rare to show among those galaxies.
     """
 
     shape: Floats
@@ -31,6 +32,7 @@ class Correction:
     log_prior: Floats
     log_population: Floats
     crowding: Floats
+    log_unseen: Floats | None = None
 
     @property
     def power(self) -> float:
@@ -84,6 +86,11 @@ class Correction:
         crowding = core @ np.interp(midpoints(cells), self.knots, self.crowding) + 1e-6
         odds = np.exp(self.shape[4]) * crowding ** -self.shape[5]
         return np.asarray(odds / (1 + odds))[:, None].clip(1e-12, 1 - 1e-6)
+
+    def unseen(self, z: Floats) -> Floats:
+        if self.log_unseen is None:
+            return np.ones(z.size)
+        return np.asarray(np.exp(np.interp(z, self.knots, self.log_unseen)))
 
     def population(self, cells: Floats) -> Floats:
         """The density, in each cell, of the galaxies of known redshift."""

@@ -17,7 +17,6 @@ from unsmear.nz.audit import chunks
 from unsmear.nz.basis import following, midpoints, tent_values
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.correction import LEAST_PRIOR, SHAPE_MEANS, SHAPE_SDS, Correction
-from unsmear.nz.preview import random_subset
 
 _SHAPE = SHAPE_MEANS.size
 _GUARD = 3.0
@@ -55,20 +54,38 @@ class CorrectionFit:
         log_prior = remainder + self.unknown_prior * population
         return Correction(point[:_SHAPE], self.knots, log_prior, population, self.crowding)
 
-    def guarded(self, point: Floats) -> Correction:
-        """The correction, with its prior raised where no known redshift measures it.
+    def balanced(self, point: Floats, weights: Floats) -> Correction:
+        """The correction, with a prior under which these galaxies give back their own population.
 
-        The mean likelihood ratio of these galaxies for any redshift cannot exceed 1. Where it does
-        and none of them lies, their PDFs are wrong, and the sample's would be drawn there.
+        The galaxies carry bootstrap `weights`. Their mean likelihood ratio must be 1 at each
+        redshift where they lie, which pins an unknown prior. Elsewhere it cannot exceed 1: if it
+        does, their PDFs are wrong there, and the sample's would be drawn to it.
         """
         correction, widths = self.correction(point), np.diff(self.cells)
-        ratios = correction(self.catalog, random_subset(self.rows, 2048), self.cells).mean(axis=0)
+        ratios = (
+            sum(
+                weights[chunk] @ correction(self.catalog, self.rows[chunk], self.cells)
+                for chunk in chunks(np.arange(self.rows.size))
+            )
+            / weights.sum()
+        )
+        log_prior = correction.log_prior - correction.log_prior.max()
         needed = (ratios * correction.prior(self.cells)) @ self.tents / (widths @ self.tents)
-        # An unknown prior may hold a few galaxies' worth where the sample happens to hold none.
-        needed += self.unknown_prior / self.counts.max()
-        least = _GUARD * needed / (1 + self.counts**2)
-        relative = correction.log_prior - correction.log_prior.max()
-        return replace(correction, log_prior=np.maximum(relative, np.log(least)))
+        if self.unknown_prior:
+            population = self.rows.size * correction.population(self.cells)
+            found, expected = (population * [ratios, widths]) @ self.tents + 0.5
+            log_prior += np.log(found / expected)
+            # It may hold part of a galaxy's worth where these galaxies happen to hold none.
+            needed += 0.5 / self.counts.max()
+        least = _GUARD * needed / (1 + self.counts) ** 3
+        return replace(correction, log_prior=np.maximum(log_prior, np.log(least)))
+
+    def unseen_failures(self, normals: Floats) -> Floats:
+        """Log factors on n(z) at the knots, from unit Gaussians: one per knot and one shared.
+
+        Among m galaxies, a failure that strikes one in m may well go unseen.
+        """
+        return np.asarray((normals[..., 1:] + normals[..., :1]) / (self.counts + 2))
 
     def maximise(self) -> tuple[Floats, Floats]:
         """The best point and its covariance, by scoring steps and MacKay's stiffness updates."""

@@ -78,11 +78,13 @@ class Mixtures:
             (Fault.NOT_FINITE, (present & ~np.isfinite(means + stds + fractions)).any(axis=1)),
             (Fault.SENTINEL, (present & (_is_sentinel(means) | _is_sentinel(stds))).any(axis=1)),
             (Fault.NEGATIVE, (present & ((stds < 0) | (fractions < 0))).any(axis=1)),
-            (Fault.ALL_ZERO, ~present.any(axis=1)),
+            (Fault.ALL_ZERO, ~(present & ((means != 0) | (stds != 0))).any(axis=1)),
         )
         matters = fractions > 1e-3 * fractions.max(axis=1, keepdims=True)
-        low = np.where(matters, means - 3 * stds * (self.sides <= 0), np.inf).min(axis=1)
-        high = np.where(matters, means + 3 * stds * (self.sides >= 0), -np.inf).max(axis=1)
+        # A nearly flat PDF is no reason to stretch the range for every other galaxy.
+        spans = 3 * np.minimum(stds, 1)
+        low = np.where(matters, means - spans * (self.sides <= 0), np.inf).min(axis=1)
+        high = np.where(matters, means + spans * (self.sides >= 0), -np.inf).max(axis=1)
         # A likelihood may peak well below z = 0 and still belong to a nearby galaxy.
         reach = np.where(matters, means + 5 * stds * (self.sides >= 0), -np.inf).max(axis=1)
         return Inspection(faults, low, np.where(high > 0, high, reach))

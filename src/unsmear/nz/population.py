@@ -82,6 +82,9 @@ class Population:
                 problem, mode, replace(sampling, draws=length), advance_run
             )
             fractions = group_fractions(problem.responses, self.sample.groups, posterior, rng)
+            if corrections:
+                factors = corrections[i].unseen(problem.responses.basis.centres)
+                fractions *= factors / (posterior.rho @ factors)[..., None]
             tallies.append(fractions @ readout)
             posteriors.append(posterior)
         return np.concatenate(tallies, axis=2), posteriors

@@ -38,8 +38,12 @@ class Sample:
         preview = Preview.of(catalog.form, audit.rows, audit.low, audit.high)
         if edges is None:
             edges = _default_edges(max(preview.cells[-1], catalog.form.grid_end()))
-        if catalog.interim_prior is not None:
-            catalog = catalog.with_prior(made_consistent(catalog.interim_prior, preview))
+        stated = catalog.interim_prior
+        if stated is not None and (prior := made_consistent(stated, preview)) is not stated:
+            catalog = catalog.with_prior(prior)
+            catalog.notes += (
+                "The interim prior was filled in where it vanishes but the PDFs do not.",
+            )
         groups = group_labels(catalog, audit.rows, pool)
         strata = Labels.of(catalog.strata, audit.rows, len(catalog), "strata")
         return cls(catalog, audit, preview, edges, groups, strata, pool)
