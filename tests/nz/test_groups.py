@@ -5,6 +5,9 @@ import pytest
 from nz.surveys import holds, observed, warned
 
 from unsmear import Catalog, InputError, infer_nz
+from unsmear.base.workers import workers
+from unsmear.nz.diagnostics import ess_and_rhat
+from unsmear.nz.distribution import Distribution
 
 CUTS = [0.8, 1.2]
 
@@ -102,3 +105,12 @@ def test_a_continuous_column_is_no_grouping(population):
     z = population[1][:500]
     with pytest.raises(InputError, match="500 distinct labels"):
         infer_nz(catalog_of(z, groups=z))
+
+
+def test_bins_that_are_often_exactly_zero_do_not_look_unconverged():
+    draws = np.random.default_rng(3).normal(0.3, 1, (4, 1000, 7)).clip(0)
+    draws[..., -4:] = 1
+    with workers() as pool:
+        ess, rhat = ess_and_rhat(Distribution.from_tallies(draws, 1), [1000], pool)
+    assert ess > 3000
+    assert rhat < 1.005

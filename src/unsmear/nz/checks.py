@@ -122,7 +122,7 @@ def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
                 f"Group {name} disagrees with the shared population: it is no cut on the photo-z, "
                 f"so its mean may be biased by {size:.1g} or more. {remedy}"
             )
-    if (size := bias(weights_of(sample.catalog, rows))) > result.whole.mean_z.sd:
+    if (size := bias(weights_of(sample.catalog, rows))) > 2 * result.whole.mean_z.sd:
         yield (
             "The weight may disagree with the shared population: it follows redshift but is not "
             f"set by the PDFs, so the mean may be biased by {size:.1g}. {remedy}"

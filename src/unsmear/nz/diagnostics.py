@@ -71,5 +71,7 @@ def _normal_scores(series: Floats) -> Floats:
     flat = series.reshape(len(series), -1)
     scores, size = np.empty(flat.shape), flat.shape[1]
     quantiles = ndtri((np.arange(size) + 5 / 8) / (size + 1 / 4))
-    np.put_along_axis(scores, flat.argsort(axis=1), quantiles, axis=1)
+    # Ties, such as zeros, would otherwise be ranked by position and look like a drift.
+    shuffle = np.random.default_rng(0).permutation(size)
+    np.put_along_axis(scores, shuffle[flat[:, shuffle].argsort(axis=1)], quantiles, axis=1)
     return scores.reshape(series.shape)
