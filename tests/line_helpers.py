@@ -7,11 +7,23 @@ import numpy as np
 from unsmear.base.workers import workers
 from unsmear.lines.defaults import points_to_fit, resolve
 from unsmear.lines.ladder import Ladder
+from unsmear.lines.mock import textbook_problem
 from unsmear.lines.problem import build_problem
 from unsmear.lines.start import blank_run, free_parameters
 
 X = np.arange(200.0)
 GAUSSIAN_AREA = np.sqrt(np.pi / np.log(16))
+
+# ln of the prior mean of exp(-chi2 / 2) for 0 to 4 lines, good to 0.004.
+EXACT = {
+    2: [-485.449, -197.241, -53.397, -53.324, -53.962],
+    3: [-3737.846, -623.235, -98.150, -60.105, -60.885],
+}
+
+
+def exact_for(lines):
+    spectrum, _ = textbook_problem(lines)
+    return EXACT[lines] - np.log(np.sqrt(2 * np.pi) * spectrum.sigma).sum()
 
 
 def gaussian(position, height, fwhm, x=X):

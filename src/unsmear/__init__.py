@@ -8,8 +8,12 @@ if TYPE_CHECKING:
     from unsmear.formats.catalogs import read_catalog as read_catalog
     from unsmear.formats.model_file import read_model as read_model
     from unsmear.formats.spectra import read_spectrum as read_spectrum
+    from unsmear.lines.comparison import compare_evidence as compare_evidence
     from unsmear.lines.count import count_lines as count_lines
     from unsmear.lines.fit import LineFit as LineFit
+    from unsmear.lines.fixed_count import FixedCountModel as FixedCountModel
+    from unsmear.lines.mock import mock_spectrum as mock_spectrum
+    from unsmear.lines.mock import textbook_problem as textbook_problem
     from unsmear.lines.model import LineModel as LineModel
     from unsmear.lines.priors import LogUniform as LogUniform
     from unsmear.lines.shapes import Profile as Profile
@@ -37,6 +41,10 @@ _HOMES = {
     "LogUniform": "lines.priors",
     "Profile": "lines.shapes",
     "read_model": "formats.model_file",
+    "FixedCountModel": "lines.fixed_count",
+    "compare_evidence": "lines.comparison",
+    "mock_spectrum": "lines.mock",
+    "textbook_problem": "lines.mock",
     "Smooth": "nz.priors",
     "Spectrum": "lines.spectrum",
     "count_lines": "lines.count",

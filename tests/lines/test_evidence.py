@@ -4,7 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from line_helpers import GAUSSIAN_AREA, X, gaussian, holds, noise, problem_of, tuned_ladder
+from line_helpers import (
+    EXACT,
+    GAUSSIAN_AREA,
+    X,
+    exact_for,
+    gaussian,
+    holds,
+    noise,
+    problem_of,
+    tuned_ladder,
+)
 from scipy import special, stats
 
 from unsmear import LineModel, Spectrum, count_lines
@@ -14,22 +24,11 @@ from unsmear.lines.mock import textbook_problem
 from unsmear.lines.posterior import warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 
-# ln of the prior mean of exp(-chi2 / 2) for 0 to 4 lines, good to 0.004.
-EXACT = {
-    2: [-485.449, -197.241, -53.397, -53.324, -53.962],
-    3: [-3737.846, -623.235, -98.150, -60.105, -60.885],
-}
-
 
 def assert_evidences(fit, exact):
     values, errors = np.array([(c.log_evidence, c.log_evidence_error) for c in fit.counts]).T
     assert (np.abs(values - exact) < 4 * np.hypot(errors, 0.004)).all(), (values - exact, errors)
     return errors
-
-
-def exact_for(lines):
-    spectrum, _ = textbook_problem(lines)
-    return EXACT[lines] - np.log(np.sqrt(2 * np.pi) * spectrum.sigma).sum()
 
 
 @pytest.mark.parametrize("lines", [2, 3])

@@ -72,7 +72,7 @@ def test_known_lines_are_counted_and_measured():
 def test_shared_width_and_count_prior():
     fit = fit_of(ONE_LINE.y + gaussian(140, 9, 11), widths="shared", wings=False)
     assert fit.lines[0].fwhm.value == pytest.approx(fit.lines[1].fwhm.value, rel=0.01)
-    capped = fit_of(ONE_LINE.y + gaussian(140, 9, 8), count_prior=[0, 1], noise="white")
+    capped = fit_of(ONE_LINE.y + gaussian(140, 9, 8), count_prior=[1, 1], noise="white")
     assert capped.count == 1
     assert any("at its cap" in warning for warning in capped.warnings)
 

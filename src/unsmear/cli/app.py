@@ -13,6 +13,10 @@ app = App(
 app.command("unsmear.cli.lines:lines", help="Count the lines in a spectrum.")
 app.command("unsmear.cli.nz:nz", help="Infer a redshift distribution from per-galaxy PDFs.")
 app.command("unsmear.cli.demo:demo", help="Run the two reference analyses on generated data.")
+simulate = App(name="simulate", help="Write mock data, with the truth beside it.")
+simulate.command("unsmear.cli.simulate_lines:lines", help="A spectrum of Gaussian lines.")
+simulate.command("unsmear.cli.simulate_nz:nz", help="A survey of galaxies with noisy redshifts.")
+app.command(simulate)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from unsmear.base.errors import InputError
 from unsmear.cli.inputs import SpectrumInput
 
 if TYPE_CHECKING:
@@ -80,11 +81,15 @@ def lines(
     file: Path,
     /,
     *,
+    count: int | None = None,
     max_lines: int | None = None,
+    compare: Flag = False,
+    betas: Numbers = None,
     precision: float | None = None,
     upper_limits: Numbers = None,
     robustness: Flag = False,
     runs: int = 4,
+    draws: int = 500,
     seed: int | None = None,
     threads: int | None = None,
     json: Flag = False,
@@ -97,8 +102,14 @@ def lines(
     ----------
     file
         The spectrum.
+    count
+        Fit exactly this many lines.
     max_lines
         Give each count up to this an evidence, and the same prior. This takes longer.
+    compare
+        Set the estimators of the evidence side by side, for each count up to --max-lines.
+    betas
+        The ladder for --compare, from 1 to 0; adapted by default.
     precision
         The standard error asked of each ln evidence, or twice that of each probability.
     upper_limits
@@ -107,6 +118,8 @@ def lines(
         Count again under wider and narrower priors, and another shape and baseline.
     runs
         The number of independent runs, whose scatter gives the errors.
+    draws
+        The fewest posterior draws to keep.
     seed
         Repeats a run exactly.
     threads
@@ -114,20 +127,35 @@ def lines(
     json
         Print the summary as JSON.
     """
+    if compare and (max_lines is None or count is not None or upper_limits or robustness):
+        raise InputError("--compare needs --max-lines, and no --count, limits or --robustness.")
+    if betas and not compare:
+        raise InputError("--betas belongs to --compare.")
+
+    from unsmear.lines.comparison import compare_evidence
     from unsmear.lines.count import count_lines
+    from unsmear.report.evidence import print_comparison
     from unsmear.report.lines import print_line_remarks, print_lines
 
-    model = (options or ModelOptions()).build()
+    model, spectrum = (options or ModelOptions()).build(), (reading or SpectrumInput()).read(file)
+    shared: dict[str, Any] = {"max_lines": max_lines, "precision": precision, "runs": runs}
+    shared |= {"seed": seed, "threads": threads}
+    if compare:
+        comparison = compare_evidence(spectrum, model, betas=betas, **shared)
+        if json:
+            print(dumps(comparison.summary(), allow_nan=False))
+        else:
+            print_comparison(comparison)
+        return
+    limits = upper_limits or ()
     fit = count_lines(
-        (reading or SpectrumInput()).read(file),
+        spectrum,
         model,
-        max_lines=max_lines,
-        precision=precision,
-        upper_limits=upper_limits or (),
+        count=count,
+        upper_limits=limits,
         robustness=robustness,
-        runs=runs,
-        seed=seed,
-        threads=threads,
+        draws=draws,
+        **shared,
     )
     if json:
         print(dumps(fit.summary(), allow_nan=False))

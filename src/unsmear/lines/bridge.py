@@ -24,7 +24,7 @@ class Bridge:
         self.ladder, self.overlap, self._guess = ladder, 0.0, 0.0
         self._batches: list[Floats] = []
         pilot = self._draws(_PILOT_SWEEPS)
-        self._chart = Chart(ladder.problem, pilot)
+        self._chart = Chart.commonest(ladder.problem, pilot)
         vectors, _ = self._chart.vectors(pilot)
         if not 0 < 5 * vectors.shape[1] < len(vectors):
             return

@@ -1,6 +1,5 @@
 """`count_lines`: from a spectrum to its answers."""
 
-import secrets
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +18,7 @@ from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
 from unsmear.lines.problem import build_problem
 from unsmear.lines.robustness import try_variants
-from unsmear.lines.sampling import Settings, log_count_prior, sample
+from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior, sample, with_count
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import free_parameters
 
@@ -39,11 +38,13 @@ def count_lines(
     spectrum: Spectrum,
     model: LineModel | None = None,
     *,
+    count: int | None = None,
     max_lines: int | None = None,
     precision: float | None = None,
     upper_limits: Sequence[float] = (),
     robustness: bool = False,
     runs: int = 4,
+    draws: int = DRAWS,
     seed: int | None = None,
     threads: int | None = None,
 ) -> LineFit:
@@ -52,22 +53,24 @@ def count_lines(
     Args:
         spectrum: The data.
         model: What is known beforehand. By default shape, baseline and noise are all inferred.
+        count: Fit exactly this many lines.
         max_lines: Give each count up to this an evidence, and the same prior. This takes longer.
         precision: The standard error asked of each ln evidence (default 0.1); without
             `max_lines`, twice that asked of each P(at least k lines).
         upper_limits: Positions at which to limit the size of a line.
         robustness: Count again under wider and narrower priors, and another shape and baseline.
         runs: The number of independent runs, whose scatter gives the errors.
+        draws: The fewest posterior draws to keep.
         seed: The same seed gives the same result for any number of threads.
         threads: By default, one for each core.
     """
-    if not isinstance(spectrum, Spectrum):
-        raise InputError(
-            "count_lines takes a Spectrum: see Spectrum(x, y) and read_spectrum(path)."
-        )
-    seed = secrets.randbelow(2**31) if seed is None else seed
-    settings = Settings(max_lines, precision, runs, seed, threads)
-    model = resolve(spectrum, model or LineModel(), max_lines)
+    settings = Settings(max_lines, precision, runs, chosen_seed(seed), threads, draws)
+    model = model or LineModel()
+    if count is not None:
+        if max_lines is not None:
+            raise InputError("Give count or max_lines, not both.")
+        model = with_count(model, count)
+    model = resolve(spectrum, model, max_lines)
     points = points_to_fit(spectrum, model)
     probes = as_numbers("upper_limits", upper_limits).ravel().tolist()
     check_inside(points, "The upper limit", probes)
@@ -75,16 +78,16 @@ def count_lines(
     problem = build_problem(points, model)
     posterior, counts = sample(problem, model, settings)
     count = answers.required_count(counts)
-    draws, figures = flat_draws(problem, posterior.snapshots)
-    sightings = Sightings.of(draws, figures, at.LINE, at.KNOWN)
+    states, figures = flat_draws(problem, posterior.snapshots)
+    sightings = Sightings.of(states, figures, at.LINE, at.KNOWN)
     required, weaker = answers.split_features(sightings, count)
     lines = [
         answers.describe(sightings, lean, len(feature) / sightings.draws)
         for feature, lean in zip(required, answers.leanest(sightings, required), strict=True)
     ]
-    curves = curves_of(problem, draws, min(40, 4_000_000 // len(points)))
+    curves = curves_of(problem, states, min(40, 4_000_000 // len(points)))
     goodness = goodness_of_fit(curves.residuals)
-    dips = _true_dips(_probable(Sightings.of(draws, figures, at.DIP)), points, curves)
+    dips = _true_dips(_probable(Sightings.of(states, figures, at.DIP)), points, curves)
     variants = try_variants(points, model, settings) if robustness else []
     cap = len(model.known) + log_count_prior(model, len(points), max_lines).size - 1
     doubts = list(cautions.about_sampling(posterior, counts, settings.target))
@@ -94,10 +97,10 @@ def count_lines(
         lines=lines,
         candidates=[answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker],
         blends=answers.find_blends(sightings, lines),
-        shoulders=answers.shoulders(_probable(Sightings.of(draws, figures, at.WING)), lines),
-        spikes=_probable(Sightings.of(draws, figures, at.SPIKE)),
+        shoulders=answers.shoulders(_probable(Sightings.of(states, figures, at.WING)), lines),
+        spikes=_probable(Sightings.of(states, figures, at.SPIKE)),
         dips=dips,
-        shared=_shared_estimates(problem, draws),
+        shared=_shared_estimates(problem, states),
         goodness=goodness,
         upper_limits=limits.upper_limits(points, model, probes, settings) if probes else [],
         robustness=variants,
@@ -108,7 +111,7 @@ def count_lines(
         },
         warnings=[
             *doubts,
-            *cautions.about_count(counts, count, cap),
+            *(() if model.fixes_count else cautions.about_count(counts, count, cap)),
             *cautions.about_data(points, model),
             *cautions.about_bounds(lines, sightings, model),
             *cautions.about_fit(goodness, dips, model),
@@ -117,7 +120,7 @@ def count_lines(
         spectrum=points,
         model=model,
         settings=settings,
-        draws=draws,
+        draws=states,
     )
 
 

@@ -66,6 +66,8 @@ def _is_transmittance(spectrum: Spectrum, model: LineModel) -> bool:
 
 def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> LineModel:
     """The model with every prior that was left out set from the data."""
+    if not isinstance(spectrum, Spectrum):
+        raise InputError("Give a Spectrum: see Spectrum(x, y) and read_spectrum(path).")
     points = points_to_fit(spectrum, model)
     _check_against_data(points, model)
     x, y = points.x, points.y

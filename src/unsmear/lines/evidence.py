@@ -38,13 +38,13 @@ def log_evidences(
     for count in counts:
         anchors = count == visits.lowest < visits.highest
         job, share = _absolute(posterior, count), _ANCHOR_SHARE if anchors else 1.0
-        value, spread = _refine(job, share * math.sqrt(allowed), budget / jobs)
+        value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
         rows = linked if anchors else slice(count, count + 1)
         values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
         variances[rows] += spread**2
         left -= min(spread[0] ** 2, allowed * _ANCHOR_SHARE**2) if anchors else 0
     if visits.lowest < visits.highest:
-        ratios, spreads = _refine(visits, math.sqrt(left), budget / jobs)
+        ratios, spreads = refine(visits, math.sqrt(left), budget / jobs)
         values[linked] += ratios
         variances[linked] += spreads**2
     return values, np.sqrt(variances)
@@ -56,20 +56,26 @@ def _log_room(posterior: Ladder, cap: int, error: float, budget: float) -> tuple
         return np.zeros(cap + 1), np.zeros(cap + 1)
     prior = posterior.branch(_RUNS)
     prior.set_betas(np.zeros(1))
-    values, errors = _refine(Visits(prior, 0, 0, cap), error, budget)
+    values, errors = refine(Visits(prior, 0, 0, cap), error, budget)
     beyond = (0, cap + 1 - values.size)
     return np.pad(values, beyond, "edge"), np.pad(errors**2, beyond, constant_values=100.0)
 
 
-def _absolute(posterior: Ladder, count: int) -> Bridge | SteppingStone:
+def at_count(posterior: Ladder, count: int) -> Ladder:
+    """A new ladder, warmed up with this many free lines."""
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
     warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf))
+    return ladder
+
+
+def _absolute(posterior: Ladder, count: int) -> Bridge | SteppingStone:
+    ladder = at_count(posterior, count)
     bridge = Bridge(ladder)
     return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(ladder)
 
 
-def _refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -> Floats:
+def refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -> Floats:
     """Values and errors, once every error is within `target` or `budget` is spent."""
     ladder = job.ladder
     sweeps = max(_LEAST_SWEEPS, 32 * min(round(_BLOCK_SECONDS / ladder.sweep_cost() / 32), 50))

@@ -9,7 +9,7 @@ from unsmear.base.arrays import Floats
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
-from unsmear.kernels.lines.measure import draw_curves
+from unsmear.kernels.lines.measure import AREA, FWHM, POSITION, draw_curves, measure_parts
 from unsmear.lines.answers import Blend, Count, Line
 from unsmear.lines.goodness import Goodness
 from unsmear.lines.limits import UpperLimit
@@ -76,6 +76,30 @@ class LineFit:
 
     def curves(self, draws: int = 100) -> Curves:
         return curves_of(build_problem(self.spectrum, self.model), self.draws, draws)
+
+    def samples(self, ordered: bool = True) -> dict[str, Floats]:
+        """Named columns of the draws that have `count` lines, without what is fixed.
+
+        Lines are numbered by position. Unless `ordered`, they are numbered at random, as for a
+        sampler that keeps labels: then each of the count! numberings is a mode of its own.
+        """
+        counted = np.isin(self.draws.parts["kind"], (at.LINE, at.KNOWN))
+        chosen = counted.sum(axis=1) == self.count
+        draws = Snapshots(*(array[chosen] for array in self.draws))
+        figures = measure_parts(build_problem(self.spectrum, self.model), draws)[counted[chosen]]
+        figures = figures.reshape(chosen.sum(), self.count, 4)
+        keys = figures[..., POSITION]
+        if not ordered:
+            keys = np.random.default_rng(self.settings.seed).random(keys.shape)
+        figures = np.take_along_axis(figures, keys.argsort(axis=1)[..., None], axis=1)
+        columns = {
+            f"{name} {k + 1}": figures[:, k, which]
+            for k in range(self.count)
+            for name, which in (("position", POSITION), ("area", AREA), ("fwhm", FWHM))
+        }
+        if self.model.baseline == "constant" and draws.coefficients.size:
+            columns["level"] = draws.coefficients[:, 0]
+        return {name: values for name, values in columns.items() if np.unique(values).size > 1}
 
     def summary(self) -> dict[str, Any]:
         """The answers as plain values, ready for JSON."""

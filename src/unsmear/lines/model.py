@@ -125,6 +125,10 @@ class LineModel:
                 raise InputError(f"{name} takes a number or a pair, not a LogUniform.")
 
     @property
+    def fixes_count(self) -> bool:
+        return isinstance(self.count_prior, tuple) and int(np.count_nonzero(self.count_prior)) == 1
+
+    @property
     def size(self) -> tuple[str, Prior] | None:
         """Which of height, strength and area has the prior, and that prior."""
         stated = [(name, getattr(self, name)) for name in SIZES if getattr(self, name) is not None]

@@ -82,7 +82,7 @@ def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
     return worst
 
 
-def sample_posterior(ladder: Ladder, precision: float, budget: float) -> Posterior:
+def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float) -> Posterior:
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
     level that makes a line required, or until `budget` is spent."""
     blocks = [ladder.advance(_BLOCK_SWEEPS, _SNAPSHOT_EVERY) for _ in range(_FIRST_BLOCKS)]
@@ -95,14 +95,15 @@ def sample_posterior(ladder: Ladder, precision: float, budget: float) -> Posteri
         settled = (
             errors <= np.minimum(np.maximum(margins / 2.5, precision / 15), precision / 2)
         ).all()
-        if (settled and rhat <= _MAX_RHAT) or ladder.work >= budget:
-            every = max(trace.snapshots.states.size // _DRAWS, 1)
+        drawn = trace.snapshots.states.size
+        if drawn >= draws and ((settled and rhat <= _MAX_RHAT) or ladder.work >= budget):
+            every = max(drawn // max(draws, _DRAWS), 1)
             snapshots = Snapshots(*(array[:, ::every].copy() for array in trace.snapshots))
             rhat = max(rhat, _worst_line_rhat(ladder.problem, snapshots))
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
                 return Posterior(snapshots, probabilities, error, rhat, converged)
-        every = _SNAPSHOT_EVERY if len(blocks) < 100 else _BLOCK_SWEEPS // 2
+        every = _SNAPSHOT_EVERY if drawn < max(draws, 10 * _DRAWS) else _BLOCK_SWEEPS // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(_BLOCK_SWEEPS, every))

@@ -1,6 +1,9 @@
 """One whole run of the sampler on an explicit model."""
 
 import math
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
@@ -20,7 +23,8 @@ from unsmear.lines.start import blank_run
 
 MAX_LINES = 5000
 MAX_LINES_WITH_EVIDENCE = 100
-_MAX_RUNS = 256
+DRAWS = 500
+_MAX_RUNS, _MAX_DRAWS = 256, 200_000
 _PRECISION = 0.1
 
 # Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
@@ -37,12 +41,14 @@ class Settings:
     runs: int
     seed: int
     threads: int | None
+    draws: int = DRAWS
 
     def __post_init__(self) -> None:
-        _check_whole("runs", self.runs, 2, _MAX_RUNS)
-        _check_whole("seed", self.seed, 0, 2**63 - 1)
+        check_whole("runs", self.runs, 2, _MAX_RUNS)
+        check_whole("draws", self.draws, 1, _MAX_DRAWS)
+        check_whole("seed", self.seed, 0, 2**63 - 1)
         if self.max_lines is not None:
-            _check_whole("max_lines", self.max_lines, 0, MAX_LINES_WITH_EVIDENCE)
+            check_whole("max_lines", self.max_lines, 0, MAX_LINES_WITH_EVIDENCE)
         precision = self.precision
         if precision is not None and not (isinstance(precision, Real) and 0 < precision < np.inf):
             raise InputError(f"precision must be a positive number, not {precision!r}.")
@@ -51,13 +57,32 @@ class Settings:
     def target(self) -> float:
         return self.precision or _PRECISION
 
+    @property
+    def patience(self) -> float:
+        return _PATIENCE if self.precision else 1.0
+
+    @property
+    def evidence_budget(self) -> float:
+        return self.patience * _EVIDENCE_BUDGET
+
     def for_probabilities(self) -> "Settings":
         return replace(self, max_lines=None, precision=None)
 
 
-def _check_whole(name: str, value: object, low: int, high: int) -> None:
+def chosen_seed(seed: int | None) -> int:
+    """A run without a seed gets one, so that it can be repeated."""
+    return secrets.randbelow(2**31) if seed is None else seed
+
+
+def check_whole(name: str, value: object, low: int, high: int) -> None:
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+
+
+def with_count(model: LineModel, count: int) -> LineModel:
+    """The model with exactly this many lines, the known ones among them."""
+    check_whole("count", count, len(model.known), MAX_LINES_WITH_EVIDENCE)
+    return replace(model, count_prior=(0.0,) * (count - len(model.known)) + (1.0,))
 
 
 def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Floats:
@@ -78,36 +103,51 @@ def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Flo
 
 def sample(problem: Problem, model: LineModel, settings: Settings) -> tuple[Posterior, list[Count]]:
     """The posterior draws, and each count's probability and, under `max_lines`, its evidence."""
-    points = problem.points.shape[1]
-    log_prior = log_count_prior(model, points, settings.max_lines)
-    known, patience = len(model.known), _PATIENCE if settings.precision else 1.0
-    budget = _POSTERIOR_BUDGET * max(points / _SHORT_SPECTRUM, 1)
-    with_evidence, spent = settings.max_lines is not None, 0.0
+    with warm_ladder(problem, model, settings) as ladder:
+        return sample_ladder(ladder, model, settings)
+
+
+@contextmanager
+def warm_ladder(problem: Problem, model: LineModel, settings: Settings) -> Iterator[Ladder]:
+    """A ladder that has settled into the posterior, with its threads and its progress bar."""
+    log_prior = log_count_prior(model, problem.points.shape[1], settings.max_lines)
+    budget = _posterior_budget(problem) + (settings.max_lines is not None) * _EVIDENCE_BUDGET
+    spent = 0.0
     with workers(settings.threads) as pool, progress_bar("Counting lines") as report:
 
         def on_work(seconds: float) -> None:
             nonlocal spent
             spent += seconds
-            most = (
-                max(budget, LEAST_SWEEPS * ladder.sweep_cost()) + with_evidence * _EVIDENCE_BUDGET
-            )
-            report(spent / max(most, 1.1 * spent))
+            report(spent / max(budget, LEAST_SWEEPS * ladder.sweep_cost(), 1.1 * spent))
 
         runs = (blank_run(problem, model.known) for _ in range(settings.runs))
         ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool, on_work)
         warm_up(ladder, log_prior)
-        if not with_evidence:
-            posterior = sample_posterior(ladder, settings.target, patience * budget)
-            shares = enumerate(posterior.probabilities.tolist(), start=known)
-            return posterior, [Count(count, share) for count, share in shares]
-        posterior = sample_posterior(ladder, _PRECISION, budget)
-        values, errors = log_evidences(
-            ladder,
-            posterior.probabilities,
-            log_prior.size - 1,
-            settings.target,
-            patience * _EVIDENCE_BUDGET,
-        )
+        yield ladder
+
+
+def _posterior_budget(problem: Problem) -> float:
+    return _POSTERIOR_BUDGET * max(int(problem.points.shape[1]) / _SHORT_SPECTRUM, 1)
+
+
+def sample_ladder(
+    ladder: Ladder, model: LineModel, settings: Settings
+) -> tuple[Posterior, list[Count]]:
+    known, budget = len(model.known), _posterior_budget(ladder.problem)
+    if settings.max_lines is None:
+        budget *= settings.patience
+        posterior = sample_posterior(ladder, settings.target, settings.draws, budget)
+        shares = enumerate(posterior.probabilities.tolist(), start=known)
+        return posterior, [Count(count, share) for count, share in shares]
+    posterior = sample_posterior(ladder, _PRECISION, settings.draws, budget)
+    log_prior = log_count_prior(model, ladder.problem.points.shape[1], settings.max_lines)
+    values, errors = log_evidences(
+        ladder,
+        posterior.probabilities,
+        log_prior.size - 1,
+        settings.target,
+        settings.evidence_budget,
+    )
     odds = np.exp(values + log_prior - np.max(values + log_prior))
     rows = np.column_stack([odds / odds.sum(), values, errors]).tolist()
     return posterior, [Count(count, *row) for count, row in enumerate(rows, start=known)]

@@ -13,11 +13,15 @@ def free_parameters(problem: Problem) -> Bools:
     return np.asarray(np.ptp(problem.setup["quantiles"], axis=1) > 0)
 
 
+def baseline_size(problem: Problem) -> int:
+    order = problem.basis.shape[0]
+    return problem.pieces.size - 2 + order if order else 0
+
+
 def blank_run(problem: Problem, known: Sequence[float]) -> Run:
     """One chain at beta = 1."""
     setup, y = problem.setup, problem.points[at.Y]
-    order = problem.basis.shape[0]
-    size = problem.pieces.size - 2 + order if order else 0
+    order, size = problem.basis.shape[0], baseline_size(problem)
 
     states = np.zeros(1, at.STATE)
     typical_fwhm = setup["points_per_fwhm"] * np.median(problem.points[at.SPACING])

@@ -9,6 +9,7 @@ from unsmear.lines.convergence import batch_means, standard_error
 from unsmear.lines.ladder import Ladder
 
 _SWAPS_REFUSED = 0.4  # between neighbouring rungs
+_LEAST_OVERLAP = 0.003
 _TUNING_SWEEPS = (30, 40, 80, 120)
 
 
@@ -18,28 +19,47 @@ class SteppingStone:
     Each ratio is taken from both sides to the temperature halfway, so its variance is finite.
     """
 
-    def __init__(self, ladder: Ladder) -> None:
-        """`ladder` is warmed up, at a fixed count."""
+    def __init__(self, ladder: Ladder, betas: Floats | None = None) -> None:
+        """`ladder` is warmed up, at a fixed count. `betas`, if given, fall from 1 to 0."""
         self.ladder = ladder
         ladder.set_rungs(tuning=True)
-        self._levels = np.median(_space_rungs(ladder), axis=(0, 1))
+        if betas is None:
+            values = _space_rungs(ladder)
+        else:
+            ladder.set_betas(betas)
+            values = ladder.advance(sum(_TUNING_SWEEPS)).log_likelihoods[:, -_TUNING_SWEEPS[0] :]
         ladder.set_rungs(tuning=False)
-        self._batches: list[Floats] = []
+        self._levels = np.median(values, axis=(0, 1))
+        self._terms: list[Floats] = []
+        self._moments: list[Floats] = []
 
     def advance(self, sweeps: int) -> None:
         excess = self.ladder.advance(sweeps).log_likelihoods - self._levels
         half_gaps = -np.diff(self.ladder.betas) / 2
         from_hot, from_cold = half_gaps * excess[..., 1:], -half_gaps * excess[..., :-1]
-        self._batches.append(batch_means(np.exp(np.stack([from_hot, from_cold], -2).clip(max=300))))
+        self._terms.append(batch_means(np.exp(np.stack([from_hot, from_cold], -2).clip(-300, 300))))
+        self._moments.append(batch_means(np.stack([excess, excess**2], -2)))
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and the variance of ln L, each (runs, batches, rungs)."""
+        first, second = np.moveaxis(np.concatenate(self._moments, axis=1), -2, 0)
+        centre = first.mean(axis=(0, 1))
+        return self._levels + first, second - 2 * centre * first + centre**2
+
+    def ladder_error(self) -> float:
+        """Rungs that hardly overlap fix their ratio only to within the means of ln L on them."""
+        means, gaps = np.concatenate(self._terms, 1).mean(axis=(0, 1)), -np.diff(self.ladder.betas)
+        brackets = gaps * np.abs(np.diff(self.moments()[0].mean(axis=(0, 1))))
+        log_overlaps = np.log(means).sum(axis=0) + gaps * np.diff(self._levels) / 2
+        return float(brackets[log_overlaps < math.log(_LEAST_OVERLAP)].sum() / 2)
 
     def estimate(self) -> tuple[Floats, Floats]:
         """ln evidence and its error, as arrays of one value."""
-        batches = np.concatenate(self._batches, axis=1)
-        means, signs = batches.mean(axis=(0, 1)), np.array([[1.0], [-1.0]])
-        midpoints = (self._levels[1:] + self._levels[:-1]) / 2
-        value = np.sum(signs * np.log(means)) - np.diff(self.ladder.betas) @ midpoints
-        error = standard_error(np.sum(signs * batches / means, axis=(2, 3)))
-        return np.array([value]), np.array([error])
+        terms, gaps = np.concatenate(self._terms, axis=1), -np.diff(self.ladder.betas)
+        means, signs = terms.mean(axis=(0, 1)), np.array([[1.0], [-1.0]])
+        value = np.sum(signs * np.log(means)) + gaps @ (self._levels[1:] + self._levels[:-1]) / 2
+        sampling = standard_error(np.sum(signs * terms / means, axis=(2, 3)))
+        return np.array([value]), np.array([np.hypot(sampling, self.ladder_error())])
 
 
 def _space_rungs(ladder: Ladder) -> Floats:

@@ -35,7 +35,7 @@ def _is_spline(problem: Problem) -> bool:
 
 
 @routine
-def _is_anchor(problem: Problem, size: int, k: int) -> bool:
+def is_anchor(problem: Problem, size: int, k: int) -> bool:
     """Anchors are uniform within `level`. Three of them and the differences fix a spline."""
     return not _is_spline(problem) or k == 1 or k == size // 2 or k == size - 2
 
@@ -45,7 +45,7 @@ def log_prior(problem: Problem, bend: float, coefficients: Floats) -> float:
     """Up to a constant."""
     size, setup = coefficients.size, problem.setup
     for k in range(size):
-        if _is_anchor(problem, size, k) and not (
+        if is_anchor(problem, size, k) and not (
             setup.level_low <= coefficients[k] <= setup.level_high
         ):
             return -math.inf
@@ -103,7 +103,7 @@ def _approximate(problem: Problem, chain: Chain) -> float:
         mean[k] = beta * chain.work[_PULL, k]
         for offset in range(factor.shape[1]):
             factor[k, offset] = beta * curvature[k, offset]
-        if _is_anchor(problem, mean.size, k):
+        if is_anchor(problem, mean.size, k):
             factor[k, 0] += anchor_precision
             mean[k] += anchor_precision * 0.5 * (setup.level_low + setup.level_high)
     if _is_spline(problem):

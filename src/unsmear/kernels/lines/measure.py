@@ -4,11 +4,10 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import kernel, routine
-from unsmear.kernels.lines import baseline, noise, priors
 from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.layout import Problem, Record, Records, Snapshots
 from unsmear.kernels.lines.profiles import add_peak, height_per_size, unit_area
-from unsmear.kernels.lines.reference import by_reference
 from unsmear.kernels.lines.tempering import fill_curves
 
 POSITION, HEIGHT, AREA, FWHM = range(4)
@@ -26,35 +25,6 @@ def draw_curves(problem: Problem, snapshots: Snapshots) -> Floats:
         for i in range(size):
             curves[k, at.SCORE, i] = residuals[i]
     return curves
-
-
-@routine
-def _log_posterior(
-    problem: Problem, state: Record, parts: Records, coefficients: Floats, curves: Floats
-) -> float:
-    problem_at = by_reference(problem)
-    for which in range(at.SHARED):
-        state.shared[which] = priors.shared_value(problem.setup, which, state.unit[which])
-    for slot in range(state.used):
-        if not priors.has_own_width(problem.setup.widths, parts[slot].kind):
-            parts[slot].fwhm = priors.given_fwhm(problem_at, state.shared, parts[slot])
-    log_prior = priors.log_prior_of_all(problem_at, state, parts)
-    log_prior += baseline.log_prior(problem_at, state.shared[at.BEND], coefficients)
-    too_long = noise.correlation_length(state.shared) > problem.setup.longest_correlation
-    if too_long or not log_prior > -np.inf:
-        return -np.inf
-    fill_curves(problem, state, parts, coefficients, curves)
-    return float(log_prior + state.log_likelihood)
-
-
-@kernel
-def log_posteriors(problem: Problem, snapshots: Snapshots) -> Floats:
-    """ln(prior x likelihood), up to constants, of states given by `unit`, `used` and parts."""
-    states, parts, coefficients = snapshots
-    values, curves = np.empty(states.size), np.empty((4, problem.points.shape[1]))
-    for k in range(states.size):
-        values[k] = _log_posterior(problem, states[k], parts[k], coefficients[k], curves)
-    return values
 
 
 @routine

@@ -1,4 +1,4 @@
-"""The prior of each kind of part: densities in position, ln FWHM and size, and draws from them."""
+"""The prior of each kind of part: densities in position, ln FWHM and size, and quantiles."""
 
 import math
 
@@ -46,8 +46,8 @@ def _student_density(value: float, scale: float, low: float, high: float) -> flo
 
 
 @routine
-def _draw_student(rng: Generator, scale: float, low: float, high: float) -> float:
-    level = rng.uniform(_student_cdf(low / scale), _student_cdf(high / scale))
+def _student_quantile(level: float, scale: float, low: float, high: float) -> float:
+    level = (1.0 - level) * _student_cdf(low / scale) + level * _student_cdf(high / scale)
     return scale * (2.0 * level - 1.0) / math.sqrt(2.0 * level * (1.0 - level))
 
 
@@ -62,8 +62,8 @@ def _range_density(value: float, low: float, high: float, is_log: bool) -> float
 
 
 @routine
-def _draw_range(rng: Generator, low: float, high: float, is_log: bool) -> float:
-    return float(low * (high / low) ** rng.random()) if is_log else rng.uniform(low, high)
+def _range_quantile(level: float, low: float, high: float, is_log: bool) -> float:
+    return float(low * (high / low) ** level) if is_log else low + level * (high - low)
 
 
 @routine
@@ -100,7 +100,7 @@ def draw_attached_position(rng: Generator, problem: Problem, parts: Records, par
     """The position of a wing, or of a line outside the spans."""
     if part.kind == at.WING:
         line = parts[part.parent]
-        offset = _draw_student(rng, WING_OFFSET, -WING_FURTHEST, WING_FURTHEST)
+        offset = _student_quantile(rng.random(), WING_OFFSET, -WING_FURTHEST, WING_FURTHEST)
         return float(line.position + line.fwhm * offset)
     span, side = pick(rng, problem.spans.shape[0]), pick(rng, 2)
     return float(problem.spans[span, side] + (2 * side - 1) * problem.setup.margin * rng.random())
@@ -180,8 +180,8 @@ def given_fwhm(problem: Problem, shared: Floats, part: Record) -> float:
 
 
 @routine
-def draw_fwhm(
-    rng: Generator, problem: Problem, shared: Floats, parts: Records, part: Record
+def fwhm_quantile(
+    level: float, problem: Problem, shared: Floats, parts: Records, part: Record
 ) -> float:
     setup = problem.setup
     if not has_own_width(setup.widths, part.kind):
@@ -189,8 +189,9 @@ def draw_fwhm(
     low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
         low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
-        return float(shared[at.WIDTH] * math.exp(_draw_student(rng, shared[at.SPREAD], low, high)))
-    return _draw_range(rng, low, high, is_log)
+        spread = _student_quantile(level, shared[at.SPREAD], low, high)
+        return float(shared[at.WIDTH] * math.exp(spread))
+    return _range_quantile(level, low, high, is_log)
 
 
 @routine
@@ -228,9 +229,11 @@ def size_density(problem: Problem, parts: Records, part: Record) -> float:
 
 
 @routine
-def draw_size(rng: Generator, problem: Problem, parts: Records, part: Record) -> float:
+def size_quantile(level: float, problem: Problem, parts: Records, part: Record) -> float:
     low, high, is_log, sign = size_range(problem, parts, part)
-    return _draw_range(rng, low, high, is_log) * (sign if sign else 2.0 * pick(rng, 2) - 1.0)
+    if sign == 0.0:
+        level, sign = abs(2.0 * level - 1.0), math.copysign(1.0, level - 0.5)
+    return sign * _range_quantile(level, low, high, is_log)
 
 
 @routine

@@ -67,8 +67,8 @@ def draw_new(rng: Generator, problem: Problem, chain: Chain, part: Record) -> No
         part.position = priors.draw_attached_position(rng, problem, chain.parts, part)
     else:
         part.position = _draw_promising_position(rng, problem)
-    part.fwhm = priors.draw_fwhm(rng, problem, chain.state.shared, chain.parts, part)
-    part.size = priors.draw_size(rng, problem, chain.parts, part)
+    part.fwhm = priors.fwhm_quantile(rng.random(), problem, chain.state.shared, chain.parts, part)
+    part.size = priors.size_quantile(rng.random(), problem, chain.parts, part)
     faint = _faint_scale(problem, chain, part)
     if faint and pick(rng, 2):
         part.size = math.copysign(faint * rng.standard_normal(), part.size)

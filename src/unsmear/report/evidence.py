@@ -1,0 +1,38 @@
+"""The estimators of the evidence on the terminal."""
+
+from unsmear.lines.comparison import EvidenceComparison, EvidenceRow
+from unsmear.report.terminal import plain_console, print_table
+
+_VERDICTS = {
+    "clear maximum": "The evidence has a clear maximum at {} lines.",
+    "saturates": "The evidence saturates at {} lines: more are neither needed nor excluded.",
+    "still rising": "The evidence is still rising at {} lines. Raise max_lines.",
+}
+
+
+def print_comparison(comparison: EvidenceComparison) -> None:
+    console = plain_console()
+    console.print(_VERDICTS[comparison.verdict].format(comparison.count), end="\n\n")
+    headers = [
+        "lines",
+        "sampled",
+        "stepping\nstone",
+        "thermo-\ndynamic",
+        "Laplace",
+        "ln Bayes\nfactor",
+    ]
+    print_table(headers, map(_cells, comparison.rows), "ln evidence")
+    for row in comparison.rows:
+        if row.laplace.doubt:
+            console.print(f"* Laplace is not valid for {row.count}: {row.laplace.doubt}.")
+
+
+def _cells(row: EvidenceRow) -> list[str]:
+    estimates = row.sampled, row.tempering.stepping_stone, row.tempering.thermodynamic
+    laplace = "" if row.laplace.log_evidence is None else f"{row.laplace.log_evidence:.2f}"
+    return [
+        str(row.count),
+        *(f"{each.value:.2f}\n± {each.error:.2f}" for each in estimates),
+        laplace + ("*" if row.laplace.doubt else ""),
+        f"{row.log_bayes_factor:.2f}",
+    ]
