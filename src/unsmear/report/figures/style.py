@@ -4,7 +4,7 @@ A figure function is decorated with `styled`, takes `ax=None`, gets its axes fro
 returns the figure.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
@@ -117,3 +118,10 @@ def legend_above(ax: Axes, columns: int = 6) -> None:
         columnspacing=1.3,
         handlelength=1.6,
     )
+
+
+def band(ax: Axes, x: Floats, curves: Mapping[str, Floats], colour: str, label: str) -> None:
+    """A median within its 68% and 95% intervals, named as in a record."""
+    for low, high, alpha in (("low_95", "high_95", 0.18), ("low", "high", 0.3)):
+        ax.fill_between(x, curves[low], curves[high], color=colour, alpha=alpha, lw=0)
+    ax.plot(x, curves["median"], color=colour, label=label, lw=1.1)

@@ -1,0 +1,60 @@
+"""`--out DIR`, which every command that fits shares."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unsmear.base.errors import InputError
+
+if TYPE_CHECKING:
+    from unsmear.results.lines import LineResult
+    from unsmear.results.nz import NzResult
+
+# What followed `unsmear`, as it was typed.
+arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
+
+
+@dataclass(frozen=True)
+class Output:
+    """A folder that is ready for result.nc and report.html."""
+
+    result: Path
+    report: Path
+    inputs: tuple[dict[str, Any], ...]
+
+    @classmethod
+    def prepare(cls, folder: Path, inputs: Iterable[Path | None] = ()) -> Output:
+        """Call this before the fit, which a path that cannot be written would waste."""
+        from unsmear.formats.results.netcdf import check_result_destination
+        from unsmear.formats.results.provenance import describe_file
+        from unsmear.formats.writing import check_destination, writing
+
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"--out takes a folder, and {folder} is a file.")
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        files = [path for path in dict.fromkeys(inputs) if path and path.is_file()]
+        result, report = folder / "result.nc", folder / "report.html"
+        for path in (result, report):
+            check_destination(path, files)
+        check_result_destination(result)
+        return cls(result, report, tuple(map(describe_file, files)))
+
+    def write(self, fit: LineResult | NzResult, command: str) -> None:
+        fit = replace(fit, call=replace(fit.call, command=command, inputs=self.inputs))
+        fit.save(self.result)
+        fit.report(self.report)
+
+    def finish(self, fit: LineResult | NzResult, seed: int) -> None:
+        """Write, with the command as typed and its seed, and say where."""
+        words = ["unsmear", *arguments.get()]
+        if fit.call.given.get("seed") is None:
+            words += ["--seed", str(seed)]
+        self.write(fit, shlex.join(words))
+        print(f"Wrote {self.result} and {self.report}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Results as plain data: made from a fit, kept in result.nc, and exported."""

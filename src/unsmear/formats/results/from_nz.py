@@ -1,0 +1,112 @@
+"""The record of a redshift distribution. Its size does not grow with the catalog's."""
+
+import numpy as np
+
+from unsmear.base.arrays import Ints
+from unsmear.base.workers import workers
+from unsmear.formats.results.provenance import Call
+from unsmear.formats.results.record import Group, NzRecord, along
+from unsmear.nz.audit import label_text
+from unsmear.nz.distribution import Distribution
+from unsmear.nz.fit import NzFit
+from unsmear.nz.forms import is_known_redshift
+from unsmear.nz.labels import group_labels, weights_of
+
+_GALLERY, _GALLERY_CELLS = 12, 300
+
+
+def nz_record(result: NzFit | NzRecord) -> NzRecord:
+    """That of any result. Those that users hold keep theirs, and need no second one."""
+    return getattr(result, "record", None) or record_nz(result, Call())  # type: ignore[arg-type]
+
+
+def record_nz(fit: NzFit, call: Call) -> NzRecord:
+    catalog, whole = fit.catalog, fit.result.whole
+    usable = np.ones(len(catalog), bool)
+    for finding in fit.findings:
+        usable[finding.rows] &= not finding.left_out
+    rows = np.flatnonzero(usable)
+    posterior = {
+        **along("chain", chain=np.arange(whole.draws.shape[0])),
+        **along("draw", draw=np.arange(whole.draws.shape[1])),
+        **along("z", z=(fit.edges[:-1] + fit.edges[1:]) / 2),
+        **along("chain", "draw", "z", fraction=whole.draws),
+        **along("chain", "draw", mean_z=whole.moment_draws[..., 0]),
+        **along("chain", "draw", width=whole.moment_draws[..., 1]),
+        **_parts("group", fit.groups),
+        **_parts("stratum", fit.strata),
+    }
+    about = {
+        "rows": len(catalog),
+        "pdfs": catalog.pdfs,
+        "interim_prior": catalog.interim_prior is not None,
+        "weighted": catalog.weights is not None,
+        "group_edges": None
+        if catalog.group_edges is None
+        else catalog.group_edges.astype(str).tolist(),
+        "findings": [str(finding) for finding in fit.findings],
+        "notes": list(catalog.notes),
+    }
+    return NzRecord(
+        fit.summary(),
+        call.provenance(catalog, fit.seed) | {"catalog": about},
+        {
+            "posterior": posterior,
+            "constant_data": along("edge", edges=fit.edges),
+            "truth": _truth(fit, rows),
+            "gallery": _gallery(fit, rows),
+        },
+    )
+
+
+def _parts(kind: str, parts: dict[str, Distribution]) -> Group:
+    if not parts:
+        return {}
+    fractions = np.stack([part.draws for part in parts.values()], axis=2)
+    moments = np.stack([part.moment_draws for part in parts.values()], axis=2)
+    return {
+        **along(kind, **{kind: list(parts)}),
+        **along("chain", "draw", kind, "z", **{f"{kind}_fraction": fractions}),
+        **along("chain", "draw", kind, **{f"{kind}_mean_z": moments[..., 0]}),
+        **along("chain", "draw", kind, **{f"{kind}_width": moments[..., 1]}),
+    }
+
+
+def _truth(fit: NzFit, rows: Ints) -> Group:
+    """The weighted histogram of the true redshifts that the catalog knows."""
+    catalog = fit.catalog
+    if catalog.true_z is None:
+        return {}
+    rows = rows[is_known_redshift(catalog.true_z[rows])]
+    if not rows.size:
+        return {}
+    z, weights = catalog.true_z[rows], weights_of(catalog, rows)
+
+    def fractions(chosen: np.ndarray[tuple[int], np.dtype[np.bool_]] | slice) -> object:
+        counts = np.histogram(z[chosen], fit.edges, weights=weights[chosen])[0]
+        return counts / (counts.sum() or 1)
+
+    truth = along(galaxies=rows.size) | along("z", fraction=fractions(slice(None)))
+    if fit.groups:
+        with workers() as pool:
+            labels = group_labels(catalog, rows, pool)
+        places = {name: k for k, name in enumerate(labels.names)}
+        by_group = [fractions(labels.index[rows] == places.get(name, -1)) for name in fit.groups]
+        truth |= along("group", "z", group_fraction=by_group)
+    return truth
+
+
+def _gallery(fit: NzFit, rows: Ints) -> Group:
+    """A few PDFs as the catalog states them, picked at random."""
+    catalog, rng = fit.catalog, np.random.default_rng(0)
+    rows = np.sort(rng.choice(rows, min(_GALLERY, rows.size), replace=False))
+    cells = np.linspace(fit.edges[0], fit.edges[-1], _GALLERY_CELLS + 1)
+    true_z = None if catalog.true_z is None else catalog.true_z[rows].astype(np.float64)
+    if true_z is not None:
+        true_z[~is_known_redshift(true_z)] = np.nan
+    names = [f"row {row}" for row in rows] if catalog.ids is None else catalog.ids[rows]
+    return {
+        **along("edge", edges=cells),
+        **along("galaxy", name=[label_text(name) for name in names], true_z=true_z),
+        **along("galaxy", "cell", density=catalog.form.masses(rows, cells) / np.diff(cells)),
+    }
