@@ -95,3 +95,13 @@ def test_gaussians_that_only_approximate_posteriors_do_not_pile_up_where_the_pri
     fit = infer_nz(catalog, edges=EDGES, draws=300, seed=1)
     assert holds(fit.mean_z, 0.6)
     assert any("filled in" in note for note in fit.notes)
+
+
+def test_real_spikes_that_are_plain_to_see_are_not_put_down_to_ripples():
+    rng = np.random.default_rng(4)
+    z = rng.normal(rng.choice([0.425, 0.925, 1.425], 3000), 0.004)
+    means = np.column_stack([z, rng.uniform(0, 3, z.size)])
+    options = {"pdfs": "posterior", "interim_prior": rng.gamma(2, 0.6, 200)}
+    catalog = Catalog.from_mixtures(means, 0.004, [0.9, 0.1], **options)
+    fit = infer_nz(catalog, edges=EDGES, draws=20, seed=1)
+    assert distance(fit.result.whole.mean, z, EDGES) < 0.05

@@ -90,6 +90,11 @@ def compress(responses: Responses, expansion: Expansion) -> Compressed:
     return Compressed(pools.likelihood(), expansion, sum(map(len, pools.exact_rows)))
 
 
+def full_log_likelihood(responses: Responses, draws: Floats) -> Floats:
+    """One pass: ln L of each of the `draws`, up to a constant."""
+    return np.asarray(sum(responses.map(lambda _, matrix: np.log(matrix @ draws.T).sum(axis=0))))
+
+
 def compression_error(
     responses: Responses, compressed: Likelihood, sampled: Likelihood, draws: Floats
 ) -> float:
@@ -101,9 +106,10 @@ def compression_error(
     def values(likelihood: Likelihood) -> Floats:
         return np.array([log_likelihood(likelihood, rho, np.empty(rho.size)) for rho in draws])
 
-    full = sum(responses.map(lambda _rows, matrix: np.log(matrix @ draws.T).sum(axis=0)))
+    full = full_log_likelihood(responses, draws)
     own = values(compressed)
-    discount = 1.0 if sampled is compressed else min(values(sampled).std() / own.std(), 1.0)
+    spread = own.std() if sampled is compressed else values(sampled).std()
+    discount = spread / own.std() if spread < own.std() else 1.0
     return float(np.std(full - own) * discount)
 
 

@@ -58,7 +58,7 @@ def ess_and_rhat(
         if both.shape[1] == 1:  # R-hat compares chains, so a lone one is cut in two.
             both = both[..., : both.shape[2] // 2 * 2].reshape(len(both), 2, -1)
         ess, rhat = array_stats.ess(bulk, method="mean"), array_stats.rhat(both, method="split")
-        return float(ess.min()), float(rhat.max())
+        return float(ess.min()), float(np.nan_to_num(rhat, nan=99, posinf=99).max())
 
     ess, rhat = zip(*pool.map(judge, np.array_split(series, -(-len(series) // 16))), strict=True)
     return min(ess), max(rhat)

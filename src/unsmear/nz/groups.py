@@ -56,20 +56,21 @@ def group_fractions(
             covariances[group] = covariances.get(group, 0) + covariance
 
     rho, galaxies = posterior.rho.reshape(-1, size), responses.rows.size
-    result = result.reshape(groups.slots, -1, size)
-    excess = _summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
+    noises, excess = {}, _summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
     for group, covariance in covariances.items():
         variances, modes = np.linalg.eigh(covariance)
-        noise = (
-            rng.standard_normal((len(rho), variances.size)) @ (modes * variances.clip(0) ** 0.5).T
-        )
-        result[group] = _summed_posteriors(pools[group].likelihood(), rho) + noise[:, -size:]
+        root = modes * np.sqrt(variances.clip(0))
+        noise = rng.standard_normal((len(rho), variances.size)) @ root.T
+        noises[group] = noise[:, -size:]
         excess += noise[:, :size]
     unweighted = sum(covariance[:size, :size] for covariance in covariances.values())
     blame = np.linalg.solve(unweighted + _RIDGE * np.eye(size), excess.T).T
     for group, covariance in covariances.items():
-        result[group] -= blame @ covariance[:size, -size:]
-    return np.asarray(result.clip(0).reshape(groups.slots, *posterior.rho.shape) / galaxies)
+        summed = _summed_posteriors(pools[group].likelihood(), rho)
+        perturbed = summed + noises[group] - blame @ covariance[:size, -size:]
+        # Gaussian noise on a galaxy or two could leave less than nothing.
+        result[group] = np.maximum(perturbed, 0.01 * np.abs(summed)).reshape(posterior.rho.shape)
+    return result / galaxies
 
 
 def _summed_posteriors(likelihood: Likelihood, rho: Floats) -> Floats:

@@ -15,7 +15,6 @@ from unsmear.nz.distribution import Distributions
 from unsmear.nz.extras import Extras
 from unsmear.nz.fit import NzFit
 from unsmear.nz.galaxies import FittedPopulation
-from unsmear.nz.interim import blind_ranges
 from unsmear.nz.population import Population, segment_lengths
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Dirichlet, Smooth
@@ -59,10 +58,9 @@ def fit_hierarchy(
             if run.diagnostics.converged(total) or steps > _MOST_STEPS:
                 break
 
-    blind = blind_ranges(sample.catalog.interim_prior, sample.preview.rows, sample.edges)
     warnings = [
         *stacked.warnings,
-        *_data_warnings(extras, calibrated, blind),
+        *_data_warnings(extras, calibrated, sample.blind),
         *checks.edge_warnings(sample, run.result),
         *checks.cut_warnings(sample.preview),
         *checks.selection_warnings(sample, run.result),
@@ -81,7 +79,7 @@ def fit_hierarchy(
         result=run.result,
         diagnostics=run.diagnostics,
         calibration=calibrated,
-        blind=blind,
+        blind=sample.blind,
         populations=fitted,
         notes=[*stacked.notes, *_notes(run, stacked, calibrated)],
         warnings=list(dict.fromkeys(warnings)),

@@ -49,17 +49,19 @@ def made_consistent(prior: Density, preview: Preview) -> Density:
     z, widths = midpoints(preview.cells), np.diff(preview.cells)
     scale = np.maximum(np.median(preview.widths), widths)[:, None]
     window = np.exp(-0.5 * ((z[:, None] - z) / scale) ** 2)
-    nearby = window @ (np.interp(z, prior.z, prior.values[0]) * widths)
-    # The tiny term keeps the far tails of the stack, which matter to no galaxy, from counting.
-    expected = nearby * preview.stack / widths / (window @ preview.stack + 1e-9)
-    dips = expected > _DEEPEST_DIP * (
-        np.interp(z, prior.z, prior.values[0]) + prior.floor * prior.values.max()
-    )
+    stated, floor = np.interp(z, prior.z, prior.values[0]), prior.floor * prior.values.max()
+    # Nearby, the prior should have the stack's shape. The tiny term silences its far tails.
+    ratio = window @ (stated * widths) / (window @ preview.stack + 1e-9)
+    # Where the prior says nothing, the stack stands in for it.
+    ratio = np.where(stated < floor, np.maximum(ratio, stated @ widths), ratio)
+    expected = ratio * preview.stack / widths
+    dips = expected > _DEEPEST_DIP * (stated + floor)
     # One stray galaxy makes no dip.
     dips &= window @ (preview.stack * dips) * preview.rows.size > 0.5
     if not dips.any():
         return prior
-    return prior.raised(z, expected * window[:, dips].max(axis=1) ** 0.1)
+    fade = window[:, dips].max(axis=1) ** 0.1  # over three PDF widths
+    return prior.raised(z, expected * fade)
 
 
 def blind_ranges(prior: Density | None, rows: Ints, edges: Floats) -> list[tuple[float, float]]:

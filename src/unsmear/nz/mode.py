@@ -92,7 +92,8 @@ def find_peak(likelihood: Likelihood, log_prior: LogPrior, theta: Floats, steps:
         step = np.linalg.solve(precision, gradient + prior_gradient)
         if step @ (gradient + prior_gradient) < 0.01:
             break
-        for length in 0.5 ** np.arange(30):
+        # Fractions stop falling at DEPTH, so the objective says nothing about longer steps.
+        for length in 0.5 ** np.arange(30) * min(0.5 * DEPTH / np.abs(step).max(), 1):
             trial = evaluate(theta + length * step)
             if trial[0] > value:
                 theta = theta + length * step

@@ -8,7 +8,13 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.nz.chains import Chains, Sampling
-from unsmear.nz.compress import Compressed, Expansion, compress, compression_error
+from unsmear.nz.compress import (
+    Compressed,
+    Expansion,
+    compress,
+    compression_error,
+    full_log_likelihood,
+)
 from unsmear.nz.mode import Approximation, curvature
 from unsmear.nz.preview import random_subset
 from unsmear.nz.responses import Responses
@@ -20,6 +26,7 @@ _FIRST_TOLERANCE = 0.2
 _LEAST_TOLERANCE = 0.002
 _CHECKED_DRAWS = 64
 _SETTLED = 0.02  # the rms change in q . rho
+_MOST_LOSS = 0.1  # in ln L per galaxy
 _SUBSET = 32_768
 
 # Adds the terms of any other data, such as a reference sample.
@@ -72,20 +79,38 @@ def find_mode(problem: Problem, start: Approximation) -> Mode:
     if prior is None or mode.ripples.amplitude:
         return mode
     rho = mode.approximation.rho
-    if not (
+    if (
         (prior.known is not None and not large)
         or (prior.expected and looks_combed(rho))
         or prior.measured(mode.compressed.likelihood, rho).amplitude
     ):
-        return mode
-    # This fit may have turned ripples into spikes, which hides them: blur the spikes, keep them
-    # away by overrating the ripples, and measure afresh.
-    blur = np.exp(-0.5 * ((np.arange(rho.size)[:, None] - np.arange(rho.size)) / 2) ** 2)
-    rho = blur @ (rho / blur.sum(axis=0)) + 1e-4 / rho.size
+        return _allowing_for_ripples(problem, prior, start, rho) or mode
+    return mode
+
+
+def _allowing_for_ripples(
+    problem: Problem, prior: Ripples, start: Approximation, spiky: Floats
+) -> Mode | None:
+    """Refit, since the fit `spiky` may hide ripples as spikes. None if the spikes are needed."""
+    # A comb gains by standing on the ripples' crests, so their height limits what it can gain.
+    height = 0.0 if prior.known is None else np.sqrt(spiky @ np.diag(prior.known))
+    most_loss = (_MOST_LOSS + 4 * height) * problem.responses.rows.size + spiky.size
+
+    def fits(mode: Mode) -> bool:
+        both = np.array([spiky, mode.approximation.rho])
+        before, after = full_log_likelihood(problem.responses, both)
+        return bool(before - after < most_loss)
+
+    # Blur the spikes, keep them away by overrating the ripples, and measure afresh.
+    blur = np.exp(-0.5 * ((np.arange(spiky.size)[:, None] - np.arange(spiky.size)) / 2) ** 2)
+    rho = blur @ (spiky / blur.sum(axis=0)) + 1e-4 / spiky.size
     overrated = replace(prior, amplitude=0.15, length=1.5)
     calm = settle(problem, start.moved(rho / rho.sum()), overrated, steps=3)
+    if not fits(calm):
+        return None
     ripples = prior.measured(calm.compressed.likelihood, calm.approximation.rho)
-    return settle(problem, calm.approximation, ripples)
+    mode = settle(problem, calm.approximation, ripples)
+    return mode if fits(mode) else None
 
 
 def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 20) -> Mode:

@@ -11,7 +11,7 @@ from unsmear.base.errors import InputError
 from unsmear.nz.audit import Audit, audit_catalog
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.distribution import INSIDE, TOTAL, Distribution, Distributions
-from unsmear.nz.interim import made_consistent
+from unsmear.nz.interim import blind_ranges, made_consistent
 from unsmear.nz.labels import Labels, group_labels
 from unsmear.nz.preview import Preview
 
@@ -27,6 +27,7 @@ class Sample:
     edges: Floats
     groups: Labels
     strata: Labels
+    blind: list[tuple[float, float]]
     pool: Executor
 
     @classmethod
@@ -39,6 +40,7 @@ class Sample:
         if edges is None:
             edges = _default_edges(max(preview.cells[-1], catalog.form.grid_end()))
         stated = catalog.interim_prior
+        blind = blind_ranges(stated, preview.rows, edges)
         if stated is not None and (prior := made_consistent(stated, preview)) is not stated:
             catalog = catalog.with_prior(prior)
             catalog.notes += (
@@ -46,7 +48,7 @@ class Sample:
             )
         groups = group_labels(catalog, audit.rows, pool)
         strata = Labels.of(catalog.strata, audit.rows, len(catalog), "strata")
-        return cls(catalog, audit, preview, edges, groups, strata, pool)
+        return cls(catalog, audit, preview, edges, groups, strata, blind, pool)
 
     @property
     def rows(self) -> Ints:

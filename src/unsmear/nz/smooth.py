@@ -27,7 +27,7 @@ _LOG_STRENGTH_SD = 0.4
 # The degrees of freedom of the variances' prior, and how many knots share evidence for one.
 _TAIL_DOF = 0.5
 _WINDOW = 1.2
-_STEEPEST_BEND = 4.0
+_STEEPEST_BEND = 4.0  # the largest prior sd of the change in ln n per knot
 _MOST_KNOTS = 160
 
 
@@ -144,15 +144,16 @@ class SmoothApproximation:
         squares = scores * self.variances
 
         excess = np.sum(scores[:-2] - measured[:-2]) - np.log(self.tau) / _LOG_TAU_SD**2
+        largest = _STEEPEST_BEND * squares.size**1.5 / _TYPICAL_BENDING
         tau = self.tau * np.exp(np.clip(excess / (measured[:-2].sum() + 1), -0.7, 0.7))
+        tau = min(tau, largest)
         variances = np.full(self.variances.size, tau**2)
-        variances[-2:] = np.maximum(squares[-2:], 1)  # These two stay wide.
+        variances[-2:] = squares[-2:].clip(1, 1e4)  # These two stay wide.
         if self.adaptive:
             index = np.arange(variances.size - 2)
             window = np.exp(-0.5 * ((index[:, None] - index) / _WINDOW) ** 2)
             local = (_TAIL_DOF * tau**2 + window @ squares[:-2]) / (
                 _TAIL_DOF + window @ measured[:-2]
             )
-            largest = _STEEPEST_BEND * variances.size**1.5 / _TYPICAL_BENDING
-            variances[:-2] = local.clip(max=max(largest, tau) ** 2)
+            variances[:-2] = local.clip(max=largest**2)
         return replace(self, tau=float(tau), variances=variances)
