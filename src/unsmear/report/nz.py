@@ -69,7 +69,7 @@ def _print_bins(fit: NzFit) -> None:
     if fit.method != "stack":
         columns["stack (%)"] = [f"{100 * share:.2f}" for share in merged(fit.stack.whole.mean)]
     lengths = np.rint(_BAR_WIDTH * density / density.max()).astype(int)
-    columns[""] = [("#" * length).ljust(_BAR_WIDTH, "\N{NO-BREAK SPACE}") for length in lengths]
+    columns[""] = [("#" * length).ljust(_BAR_WIDTH, ".") for length in lengths]
     print_table(list(columns), zip(*columns.values(), strict=True))
 
 
