@@ -73,7 +73,7 @@ def bins(summary: Summary, draws: Floats, *, bars: bool = False) -> Table:
     if bars:
         density = mean / np.diff(edges[cuts])
         lengths = np.rint(_BAR_WIDTH * density / density.max()).astype(int)
-        columns[""] = [("#" * length).ljust(_BAR_WIDTH, "\N{NO-BREAK SPACE}") for length in lengths]
+        columns[""] = ["#" * length for length in lengths]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 

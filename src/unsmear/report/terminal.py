@@ -33,7 +33,7 @@ def plain_console(*, stderr: bool = False) -> Console:
 
 def format_estimate(estimate: Estimate) -> str:
     """`value ± error`, with two significant digits in the error."""
-    error = (estimate.high - estimate.low) / 2
+    error = float(f"{(estimate.high - estimate.low) / 2:.2g}")
     if error <= 0:
         return f"{estimate.value:.6g}"
     last_digit = math.floor(math.log10(error)) - 1

@@ -121,5 +121,7 @@ def _on_fine_grid(record: NzRecord, fractions: Floats) -> tuple[Floats, Floats]:
     step = narrowest / math.ceil(narrowest / _WIDEST_CELL - 1e-6)
     cells = np.linspace(0, edges[-1], min(round(edges[-1] / step), _MOST_CELLS) + 1)
     cumulative = np.cumsum(np.insert(fractions, 0, 0, axis=-1), axis=-1)
-    masses = np.diff(PchipInterpolator(edges, cumulative, axis=-1)(cells.clip(edges[0]))).clip(0)
+    with np.errstate(over="ignore"):  # It divides by the slopes of all but empty bins.
+        spline = PchipInterpolator(edges, cumulative, axis=-1)
+    masses = np.diff(spline(cells.clip(edges[0]))).clip(0)
     return cells, masses / masses.sum(axis=-1, keepdims=True) / np.diff(cells)

@@ -8,7 +8,7 @@ from unsmear.formats.results.record import BAND, LINE_FIGURES, Group, LineRecord
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import measure
 from unsmear.kernels.lines.layout import Problem, Snapshots
-from unsmear.lines.answers import split_features
+from unsmear.lines.answers import describe, leanest, split_features
 from unsmear.lines.features import Sightings
 from unsmear.lines.fit import LineFit, curves_of
 from unsmear.lines.problem import build_problem
@@ -89,9 +89,12 @@ def _required(fit: LineFit, figures: Floats) -> Floats:
     """(draw, line, figure) of the required lines; NaN in a draw that lacks the line."""
     sightings = Sightings.of(fit.draws, figures, *_KINDS["line"])
     required = np.full((len(figures), fit.count, 4), np.nan)
-    for k, feature in enumerate(split_features(sightings, fit.count)[0]):
+    features, _ = split_features(sightings, fit.count)
+    for k, feature in enumerate(features):
         required[sightings.draw[feature], k] = sightings.figures[feature]
-    return required
+    # The table of lines goes by the positions that it states, which come from the leanest draws.
+    stated = [describe(sightings, lean, 1).position.value for lean in leanest(sightings, features)]
+    return required[:, np.argsort(stated, kind="stable")]
 
 
 def _parts(draws: Snapshots, figures: Floats, kinds: tuple[int, ...]) -> Group:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Ints
+from unsmear.base.arrays import Bools, Floats, Ints
 from unsmear.base.workers import workers
 from unsmear.formats.results.provenance import Call
 from unsmear.formats.results.record import Group, NzRecord, along
 from unsmear.nz.audit import label_text
+from unsmear.nz.basis import midpoints
 from unsmear.nz.distribution import Distribution
 from unsmear.nz.fit import NzFit
 from unsmear.nz.forms import is_known_redshift
@@ -21,7 +22,7 @@ def nz_record(result: NzFit | NzRecord) -> NzRecord:
 
 
 def record_nz(fit: NzFit, call: Call) -> NzRecord:
-    catalog, whole = fit.catalog, fit.result.whole
+    catalog, whole, cuts = fit.catalog, fit.result.whole, fit.catalog.group_edges
     usable = np.ones(len(catalog), bool)
     for finding in fit.findings:
         usable[finding.rows] &= not finding.left_out
@@ -29,7 +30,7 @@ def record_nz(fit: NzFit, call: Call) -> NzRecord:
     posterior = {
         **along("chain", chain=np.arange(whole.draws.shape[0])),
         **along("draw", draw=np.arange(whole.draws.shape[1])),
-        **along("z", z=(fit.edges[:-1] + fit.edges[1:]) / 2),
+        **along("z", z=midpoints(fit.edges)),
         **along("chain", "draw", "z", fraction=whole.draws),
         **along("chain", "draw", mean_z=whole.moment_draws[..., 0]),
         **along("chain", "draw", width=whole.moment_draws[..., 1]),
@@ -41,9 +42,7 @@ def record_nz(fit: NzFit, call: Call) -> NzRecord:
         "pdfs": catalog.pdfs,
         "interim_prior": catalog.interim_prior is not None,
         "weighted": catalog.weights is not None,
-        "group_edges": None
-        if catalog.group_edges is None
-        else catalog.group_edges.astype(str).tolist(),
+        "group_edges": [] if cuts is None else [f"{cut:g}" for cut in cuts],
         "findings": [str(finding) for finding in fit.findings],
         "notes": list(catalog.notes),
     }
@@ -82,9 +81,9 @@ def _truth(fit: NzFit, rows: Ints) -> Group:
         return {}
     z, weights = catalog.true_z[rows], weights_of(catalog, rows)
 
-    def fractions(chosen: np.ndarray[tuple[int], np.dtype[np.bool_]] | slice) -> object:
+    def fractions(chosen: Bools | slice) -> Floats:
         counts = np.histogram(z[chosen], fit.edges, weights=weights[chosen])[0]
-        return counts / (counts.sum() or 1)
+        return np.asarray(counts / (counts.sum() or 1))
 
     truth = along(galaxies=rows.size) | along("z", fraction=fractions(slice(None)))
     if fit.groups:

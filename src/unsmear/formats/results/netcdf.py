@@ -65,10 +65,12 @@ def read_record(path: Path) -> Record:
 
 
 def _read_group(group: Any) -> Group:
-    return {
-        name: Variable(one.dimensions, np.asarray(one[...], str if one.dtype is str else None))
-        for name, one in group.variables.items()
-    }
+    variables = {}
+    for name, stored in group.variables.items():
+        values = np.asarray(stored[...])
+        values = values.astype(str) if values.dtype == object else values
+        variables[name] = Variable(stored.dimensions, values)
+    return variables
 
 
 def is_result(path: Path) -> bool:

@@ -147,6 +147,7 @@ def tempering(comparison: EvidenceComparison, ax: Where = None) -> Figure:
     figure, (axes,) = style.panels(ax)
     ladders = {row.count: row.tempering for row in comparison.rows}
     best = max(max(ladder.mean_log_likelihood) for ladder in ladders.values())
+    axes.set_prop_cycle(color=style.COLOURS)
     for (count, ladder), marker in zip(ladders.items(), cycle("os^vD"), strict=False):
         drops = np.array(ladder.mean_log_likelihood) - best
         axes.plot(ladder.betas, drops, marker=marker, ms=3, lw=1, label=str(count))

@@ -1,7 +1,6 @@
 """A redshift distribution's figures."""
 
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +10,7 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.results.from_nz import nz_record
 from unsmear.formats.results.record import BAND, NzRecord
+from unsmear.nz.basis import midpoints
 from unsmear.nz.fit import NzFit
 from unsmear.report.figures import style
 from unsmear.report.figures.style import Where
@@ -57,17 +57,22 @@ def groups(result: NzFit | NzRecord, ax: Where = None, *, strata: bool = False) 
     stacks = {} if strata or answers["method"] == "stack" else answers["stack"]["groups"]
     truths = None if strata else record.arrays("truth").get("group_fraction")
     for k, ((label, part), colour) in enumerate(zip(parts.items(), cycle(style.COLOURS))):
-        name = f"{kind} {style.literal(label)}" if k < len(style.COLOURS) else ""
-        _band(axes, edges, part.draws, colour, name)
+        crowded = len(parts) > len(style.COLOURS)  # Colours then repeat, so peaks get the labels.
+        _band(axes, edges, part.draws, colour, "" if crowded else f"{kind} {_short(label)}")
+        if crowded:
+            density = part.mean / np.diff(edges)
+            peak = midpoints(edges)[density.argmax()], density.max()
+            axes.annotate(_short(label), peak, (0, 14), textcoords="offset points", ha="center")
         if label in stacks:
             _outline(axes, edges, stacks[label]["mean"], colour, "", ls=":")
         if truths is not None:
             _dots(axes, edges, truths[k], colour, "")
+    axes.margins(y=0.1)
     if stacks:
         axes.plot([], [], ":", color=style.GREY, label="stack")
     if truths is not None:
         axes.plot([], [], ".", color=style.GREY, label=_truth_label(record))
-    _finish(axes, record, columns=5)
+    _finish(axes, record, columns=7 if max(map(len, parts)) <= 3 else 3)
     return figure
 
 
@@ -100,7 +105,7 @@ def gallery(result: NzFit | NzRecord, ax: Where = None) -> Figure:
         one.set_xlabel("redshift $z$" if k >= 8 else "")
         if k < shown["name"].size:
             one.stairs(shown["density"][k], shown["edges"], color=style.FIT, fill=True, alpha=0.7)
-            one.set_title(style.literal(shown["name"][k][:20]), size=8, pad=2)
+            one.set_title(_short(shown["name"][k]), size=8, pad=2)
             if "true_z" in shown:
                 one.axvline(shown["true_z"][k], color=style.TRUTH, ls="--", lw=0.8)
     return figure
@@ -150,11 +155,16 @@ def traces(result: NzFit | NzRecord, ax: Where = None) -> Figure:
     figure, axes = style.panels(ax, 3, size=(style.WIDTH, 3.9), sharex=True)
     draws = posterior["draw"][:: -(-posterior["draw"].size // _MOST_TRACED)]
     for one, (label, values) in zip(axes, series.items(), strict=True):
+        one.set_prop_cycle(color=style.COLOURS)
         one.plot(draws, values[:, draws].T, lw=0.4, alpha=0.7)
         one.set(ylabel=label, xlim=draws[[0, -1]])
     axes[-1].set_xlabel("draw")
     figure.align_ylabels(axes)
     return figure
+
+
+def _short(label: str) -> str:
+    return style.literal(label if len(label) <= 20 else f"{label[:9]}…{label[-10:]}")
 
 
 def _some(draws: Floats) -> Floats:
@@ -169,15 +179,13 @@ def _band(ax: Axes, edges: Floats, draws: Floats, colour: str, label: str) -> No
 
 
 def _outline(
-    ax: Axes, edges: Floats, fractions: list[float], colour: str, label: str, ls: Any = "--"
+    ax: Axes, edges: Floats, fractions: list[float], colour: str, label: str, ls: str = "--"
 ) -> None:
-    centres = (edges[:-1] + edges[1:]) / 2
-    ax.plot(centres, fractions / np.diff(edges), color=colour, ls=ls, label=label)
+    ax.plot(midpoints(edges), fractions / np.diff(edges), color=colour, ls=ls, label=label)
 
 
 def _dots(ax: Axes, edges: Floats, fractions: Floats, colour: str, label: str) -> None:
-    centres = (edges[:-1] + edges[1:]) / 2
-    ax.plot(centres, fractions / np.diff(edges), ".", color=colour, ms=3.5, label=label)
+    ax.plot(midpoints(edges), fractions / np.diff(edges), ".", color=colour, ms=3.5, label=label)
 
 
 def _truth_label(record: NzRecord) -> str:
@@ -196,4 +204,5 @@ def _occupied(record: NzRecord) -> tuple[int, int]:
 def _finish(ax: Axes, record: NzRecord, columns: int = 6) -> None:
     ax.set(xlabel="redshift $z$", ylabel="$n(z)$", xlim=record.edges[list(_occupied(record))])
     ax.set_ylim(bottom=0)
-    style.legend_above(ax, columns)
+    if ax.get_legend_handles_labels()[0]:
+        style.legend_above(ax, columns)

@@ -25,8 +25,8 @@ def spectrum(
 ) -> Figure:
     """The data, the fit's 68% and 95% bands, each line and the baseline, over the residuals.
 
-    `between` shows only that range of x. A spectrum that is all positive, and spans more than two
-    decades, gets a logarithmic axis.
+    `between` shows only that range of x. A spectrum that is nowhere negative, and peaks two decades
+    above its median, gets a logarithmic axis.
     """
     record = line_record(result)
     data, curves = record.spectrum, record.arrays("curves")
@@ -52,8 +52,9 @@ def spectrum(
     style.band(top, broken, band, style.FIT, "fit, 68% and 95%")
     top.plot(broken, band["baseline"], "--", color=style.BLACK, lw=0.9, label="baseline")
     _draw_components(top, record)
-    if y.min() > 0 and y.max() > _WIDE_RANGE * np.median(y):
-        top.set_yscale("log")
+    if y.min() >= 0 and 0 < _WIDE_RANGE * np.median(y) < y.max():
+        top.set_yscale("symlog", linthresh=max(y[y > 0].min(), np.median(y) / 100), linscale=0.4)
+        top.set_ylim(0.7 * y.min(), 1.3 * y.max())
     top.set(xlim=ends, ylabel=axis_label("y", data.y_unit))
     _number_lines(top, record, ends)
     top.tick_params(labelbottom=False)

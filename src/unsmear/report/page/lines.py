@@ -14,6 +14,7 @@ from unsmear.report.page.sections import Blocks, Page, facts, in_words, picture
 from unsmear.report.terminal import format_entry
 
 _LINES_PER_STRIP, _POINTS_PER_STRIP, _MOST_STRIPS = 12, 1200, 8
+_MOST_IN_CORNER = 8
 _CHOICES = {
     "shape": {"auto": "anything from Gaussian to Lorentzian, perhaps asymmetric"},
     "widths": {
@@ -79,7 +80,8 @@ def _detail(record: LineRecord) -> Blocks:
         )
         yield picture(caption, figures.counts, record)
     yield picture("Where lines are probable, over all counts.", figures.positions, record)
-    if columns := corner_columns(record):
+    # Among many lines, the k-th from the left is not the same one from draw to draw.
+    if record.count <= _MOST_IN_CORNER and (columns := corner_columns(record)):
         samples = record.samples()
         caption = (
             f"The {samples[columns[0]].size:,} draws that have the required count, with 68% and "

@@ -55,6 +55,8 @@ def _diagnostics(record: NzRecord) -> Blocks:
             }
         )
         caption = "One colour to a chain. Chains that have converged overlap and do not drift."
+        if summary["calibration"]:
+            caption += " They step together where they move on to another draw of the calibration."
         yield picture(caption, figures.traces, record)
     if words.coverages(summary):
         yield from words.honesty(summary)
