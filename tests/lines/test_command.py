@@ -78,6 +78,33 @@ def test_a_bad_model_file_exits_2(file, tmp_path, capsys, text, cause):
     assert cause in capsys.readouterr().err
 
 
+def test_a_simulated_spectrum_gives_back_its_truth(tmp_path, capsys):
+    file = str(tmp_path / "mock.csv")
+    options = "--areas 0.9 0.5 0.7 --spacing 0.3 --seed 1"
+    main(["simulate", "lines", "--out", file, *options.split()])
+    capsys.readouterr()
+    main(["lines", file, "--json", "--seed", "1"])
+    lines = json.loads(capsys.readouterr().out)["lines"]
+    truth = json.loads((tmp_path / "mock.truth.json").read_text())
+    for line, position, area in zip(lines, truth["positions"], truth["areas"], strict=True):
+        assert abs(line["position"]["value"] - position) < 4 * line["position"]["sd"]
+        assert abs(line["area"]["value"] - area) < 4 * line["area"]["sd"]
+
+
+def test_compare_prints_every_estimator(file, capsys):
+    stated = "--shape gaussian --fwhm 8 --position 0 199 --height 0 50 --baseline constant"
+    main(
+        [
+            "lines",
+            file,
+            *f"{stated} --noise white --max-lines 3 --precision 1 --seed 1 --compare".split(),
+        ]
+    )
+    printed = capsys.readouterr().out
+    assert printed.startswith("The evidence has a clear maximum at 2 lines.")
+    assert "Laplace is not valid for 3" in printed
+
+
 def test_demo_answers_both_questions(capsys):
     main(["demo"])
     printed = capsys.readouterr().out

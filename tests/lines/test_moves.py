@@ -86,13 +86,16 @@ def test_default_model_returns_the_prior_of_shared_parameters_and_strays():
     assert_means((np.diff(draws.coefficients, 3) / shared[..., at.BEND, :]) ** 2, 1)
 
 
-def test_sharpening_returns_the_prior():
-    stated = PLAIN | {"noise": "auto", "wings": False}
+@pytest.mark.parametrize(("move", "kind"), [(at.SHARPEN, at.SPIKE), (at.SUBSIDE, at.SWELL)])
+def test_recasting_a_line_returns_the_prior(move, kind):
+    stated = PLAIN | {"noise": "auto", "wings": False, "area": LogUniform(5, 500)}
     problem, _ = problem_of(SPECTRUM, LineModel(fwhm=(1.5, 3), **stated))
-    problem.setup["rate"][[at.DIP, at.SPIKE]] = 0, 0.8
-    draws = sample(problem, {at.JUMP: 1, at.STRAY_JUMP: 2, at.SHARPEN: 12}, np.log(COUNT_PRIOR))
+    problem.setup["rate"][at.DIP :] = 0
+    problem.setup["rate"][kind], problem.setup["stray_fwhm"][kind] = 0.8, (2, 4)
+    problem.setup["stray_height"] = 100
+    draws = sample(problem, {at.JUMP: 1, at.STRAY_JUMP: 2, move: 12}, np.log(COUNT_PRIOR))
     assert_means(draws.states["number"][..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
-    assert_means(draws.states["number"][..., [at.SPIKE]], 0.8)
+    assert_means(draws.states["number"][..., [kind]], 0.8)
     assert_means(per_draw(draws.parts, at.LINE, (draws.parts["fwhm"] - 1.5) / 1.5), 0)
 
 

@@ -1,6 +1,7 @@
 """The evidence for one count, by bridge sampling between its posterior and a mixture like it."""
 
 import numpy as np
+from scipy.special import expit
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.lines.layout import Snapshots
@@ -51,7 +52,7 @@ class Bridge:
         return log_ratios.reshape(len(self.ladder.runs), -1, 2)
 
     def _terms(self, log_ratios: Floats) -> Floats:
-        return 1 / (1 + np.exp(((log_ratios - self._guess) * [1, -1]).clip(max=300)))
+        return expit(((log_ratios - self._guess) * np.array([-1.0, 1.0])).clip(min=-300))
 
     def advance(self, sweeps: int) -> None:
         self._batches.append(batch_means(self._terms(self._log_ratios(sweeps))))

@@ -95,7 +95,8 @@ def about_fit(goodness: Goodness, dips: list[Line], model: LineModel) -> Iterato
         yield (
             f"The fit is poor (chi2 per point {goodness.chi2_per_point:.2f}, p = "
             f"{goodness.scatter_p:.1g}; structure in the residuals, p = {goodness.structure_p:.1g})"
-            ", and misfit turns into extra lines. Free the shape, baseline or noise."
+            ", so errors may be too small and weak lines false. Look at the residuals; then "
+            "exclude what is odd, or state less of the shape, baseline and noise."
         )
     if dips:
         places = ", ".join(f"{dip.position.value:.6g}" for dip in dips)

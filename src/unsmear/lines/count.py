@@ -85,6 +85,7 @@ def count_lines(
         answers.describe(sightings, lean, len(feature) / sightings.draws)
         for feature, lean in zip(required, answers.leanest(sightings, required), strict=True)
     ]
+    lines.sort(key=lambda line: line.position.value)
     curves = curves_of(problem, states, min(40, 4_000_000 // len(points)))
     goodness = goodness_of_fit(curves.residuals)
     dips = _true_dips(_probable(Sightings.of(states, figures, at.DIP)), points, curves)

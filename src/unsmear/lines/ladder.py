@@ -123,7 +123,7 @@ class Ladder:
         moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
         moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
         moves[at.RELABEL] = rate[at.WING] * (1 + parts / 2)
-        moves[at.SHARPEN] = bool(rate[at.SPIKE]) * (1 + parts / 2)
+        moves[[at.SHARPEN, at.SUBSIDE]] = (rate[[at.SPIKE, at.SWELL]] > 0) * (1 + parts / 3)
         moves[at.STRAY_JUMP] = rate[_STRAYS].any() * (3 + search + number[_STRAYS].sum())
         self.set_rungs(moves=moves.round())
 
@@ -132,15 +132,23 @@ class Ladder:
 
     def sweep_cost(self) -> float:
         """Estimated core-seconds for one sweep of every run."""
-        setup, x = self.problem.setup, self.problem.points[at.X]
-        rung, members = self.runs[0].rungs[0], len(self.problem.members)
-        tails = self.problem.table.size or setup["quantiles"][[at.MIXING, at.STEP]].any()
-        under = min(x.size, 2 * (setup["reach"] if tails else 3) * setup["points_per_fwhm"])
-        profile = members * (20 + under * (3 if self.problem.table.size else 0.6))
+        problem, rung, number = self.problem, self.runs[0].rungs[0], self.typical_number()
+        setup, points = problem.setup, problem.points.shape[1]
+        shapes = np.concatenate(
+            [run.states["shared"][:, [at.MIXING, at.STEP]] for run in self.runs]
+        )
+        tails = 1.0 if problem.table.size else shapes.any(axis=1).mean()
+        reach = np.array([setup["reach"], 3]) * setup["points_per_fwhm"]
+        under = np.minimum(3 * reach, points) @ [tails, 1 - tails]
+        # In nanoseconds.
+        profile = len(problem.members) * (40 + under * (2.5 if problem.table.size else 0.8))
         likelihood = 0.3 if setup["likelihood"] == at.WHITE else 1.5
-        local = rung["moves"].sum() * (250 + 1.5 * profile + likelihood * under)
-        reshaping = rung["free"][: at.WIDTH + 1].sum() * self.typical_number()[1:].sum() * profile
-        everywhere = (rung["free"].sum() + 3) * (100 + likelihood * x.size)
+        families = 150 * number[at.WING] / max(number[at.LINE], 1) + 3 * number[at.LINE :].sum()
+        local = rung["moves"].sum() * (300 + families + 1.5 * profile + likelihood * under)
+        reshaping = (
+            rung["free"][: at.WING_RATE + 1].sum() * number[at.LINE :].sum() * (100 + profile / 2)
+        )
+        everywhere = (rung["free"].sum() + 3) * (100 + likelihood * points)
         return float(1e-9 * (local + reshaping + everywhere) * len(self.runs) * self.betas.size)
 
     def advance(self, sweeps: int, snapshot_every: int = 0) -> Trace:

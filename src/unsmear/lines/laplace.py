@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from unsmear.base.arrays import Floats
 from unsmear.lines.chart import Chart
@@ -56,10 +57,14 @@ def laplace_evidence(ladder: Ladder) -> Laplace:
     normal = ladder.rng.standard_normal((_CHECKS, dimensions))
     drop = log_density(peak + normal / np.sqrt(values) @ directions.T) - height
     misfit = (drop + 0.5 * np.sum(normal**2, axis=1))[np.isfinite(drop)]
+    scores = np.linalg.solve(axes, (vectors - start).T).T - peak
+    astray = np.mean((scores @ directions) ** 2 @ values > chdtri(dimensions, 1e-4))
     doubt = None
     if misfit.size < (1 - _MOST_OUTSIDE) * _CHECKS:
         doubt = "the peak spills over a bound: a line is not needed, or a parameter is at its limit"
-    elif misfit.std() > _MOST_SCATTER or on_chart.mean() < 0.9:
+    elif astray > _MOST_OUTSIDE or on_chart.mean() < 0.9:
+        doubt = "the peak holds only part of the posterior, as when a line is not needed"
+    elif misfit.std() > _MOST_SCATTER:
         doubt = "the posterior is far from Gaussian"
     return Laplace(float(height + volume), doubt)
 

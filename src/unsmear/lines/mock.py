@@ -28,7 +28,7 @@ class MockSpectrum:
 
 
 def mock_spectrum(
-    count: int = 2,
+    count: int | None = None,
     *,
     fwhm: float = 0.1,
     sigma: float = 0.3,
@@ -42,8 +42,11 @@ def mock_spectrum(
     """Gaussian lines on a constant, with white noise of `sigma`, at even steps from 0 to 1.
 
     Positions, areas and the level are uniform between 0 and 1 unless given. With `spacing`, the
-    lines stand that far apart around the middle.
+    lines stand that far apart around the middle. There are two unless `count`, `positions` or
+    `areas` says otherwise.
     """
+    if count is None:
+        count = next((len(given) for given in (positions, areas) if given is not None), 2)
     check_whole("count", count, 0, MAX_LINES)
     check_whole("points", points, MIN_POINTS, MAX_POINTS)
     check_whole("seed", seed or 0, 0, 2**32 - 1)

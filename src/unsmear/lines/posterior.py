@@ -28,7 +28,7 @@ LEAST_SWEEPS = (
     + _TUNING_ROUNDS * _TUNING_SWEEPS
     + _FIRST_BLOCKS * _BLOCK_SWEEPS
 )
-_HELD_AT_FIRST = [at.LAG1, at.LAG2, at.LAG3, at.BEND]
+_HELD_AT_FIRST = [at.LAG1, at.LAG2, at.LAG3]
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Posterior:
 
 
 def warm_up(ladder: Ladder, log_prior: Floats) -> None:
-    """Cool from a blank state. Correlated noise and a bending baseline, which could stand in for
-    lines that have not been found yet, are held back at first."""
+    """Cool from a blank state. Correlated noise, which could stand in for lines that have not been
+    found yet, is held back at first."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
     at_first = free.copy()
     at_first[_HELD_AT_FIRST] = False

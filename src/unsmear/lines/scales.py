@@ -98,9 +98,8 @@ def running_quantile(values: Floats, block: float, level: float) -> Floats:
     lower = np.linspace(0, last // 2, -(-last // block) + 1).round().astype(int)
     starts = np.union1d(lower, last - lower)
     blocks = np.lib.stride_tricks.sliding_window_view(values, block)[starts]
-    return np.interp(
-        np.arange(values.size), starts + (block - 1) / 2, np.quantile(blocks, level, axis=1)
-    )
+    quantiles: Floats = np.quantile(blocks, level, axis=1)
+    return np.asarray(np.interp(np.arange(values.size), starts + (block - 1) / 2, quantiles))
 
 
 def peakiness(y: Floats, box: int) -> Floats:

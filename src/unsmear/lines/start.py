@@ -1,4 +1,4 @@
-"""The state that every run starts from: a flat baseline, much noise, and only the known lines."""
+"""The state that every run starts from: only the known lines, and all else taken for noise."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,10 @@ def blank_run(problem: Problem, known: Sequence[float]) -> Run:
     states = np.zeros(1, at.STATE)
     typical_fwhm = setup["points_per_fwhm"] * np.median(problem.points[at.SPACING])
     wanted = np.zeros(at.SHARED)
-    wanted[[at.WIDTH, at.SPREAD, at.NOISE, at.SHAPE_ERROR]] = typical_fwhm, 0.1, np.inf, np.inf
+    wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm, 0.1
+    wanted[[at.SHAPE_ERROR, at.BEND]] = np.inf
+    rough = (y - problem.points[at.BACKGROUND]) / np.sqrt(problem.points[at.VARIANCE])
+    wanted[at.NOISE] = np.sqrt(np.mean(rough**2))
     for which, table in enumerate(setup["quantiles"]):
         node = min(np.searchsorted(table, wanted[which]), table.size - 1)
         states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]

@@ -9,6 +9,7 @@ from unsmear.lines.convergence import batch_means, standard_error
 from unsmear.lines.ladder import Ladder
 
 _SWAPS_REFUSED = 0.4  # between neighbouring rungs
+_WIDEST_RATIO = 4.0  # of their betas, for the sake of thermodynamic integration
 _LEAST_OVERLAP = 0.003
 _TUNING_SWEEPS = (30, 40, 80, 120)
 
@@ -66,15 +67,16 @@ def _space_rungs(ladder: Ladder) -> Floats:
     """Set rungs from beta = 1 to 0 that swap equally often. Returns ln L on the last of them."""
     ladder.set_betas(np.array([1.0, 0.0]))
     posterior, prior = ladder.advance(60).log_likelihoods[:, 30:].transpose(2, 0, 1)
-    faint = min(0.3 / max(np.median(posterior) - np.quantile(prior, 0.2), 1.0), 0.3)
+    faint = min(0.3 / max(np.median(posterior) - prior.mean(), 1.0), 0.3)
     betas = np.append(np.geomspace(1, faint, math.ceil(-math.log(faint)) + 1), 0.0)
     for sweeps in _TUNING_SWEEPS:
         ladder.set_betas(betas)
         values = ladder.advance(sweeps).log_likelihoods[:, sweeps // 2 :]
         log_odds = -np.diff(betas) * np.diff(values, axis=-1)
         refused = 1 - np.exp(np.minimum(log_odds, 0)).mean(axis=(0, 1))
-        barrier = np.append(0, np.cumsum(refused + 1e-3))
-        steps = np.linspace(0, barrier[-1], math.ceil(barrier[-1] / _SWAPS_REFUSED) + 1)
+        strides = -np.diff(np.log(betas + faint)) / math.log(_WIDEST_RATIO)
+        barrier = np.append(0, np.cumsum(np.maximum(refused / _SWAPS_REFUSED, strides)))
+        steps = np.linspace(0, barrier[-1], math.ceil(barrier[-1]) + 1)
         betas = np.exp(np.interp(steps, barrier, np.log(betas + faint))) - faint
         betas[[0, -1]] = 1.0, 0.0
     return values

@@ -110,6 +110,23 @@ def sharpen(rng: Generator, problem: Problem, chain: Chain) -> None:
 
 
 @routine
+def subside(rng: Generator, problem: Problem, chain: Chain) -> None:
+    """Make a line a swell of the same height and width, or a swell a line."""
+    slot = edits.pick_part(rng, chain, at.LINE, at.SPIKE)
+    if slot == at.NOBODY or problem.setup.widths == at.ONE_WIDTH:
+        return
+    part, shared = chain.parts[slot], chain.state.shared
+    if part.kind != at.LINE and part.kind != at.SWELL:
+        return
+    log_ratio = -edits.hold(problem, chain, slot, at.NOBODY)
+    stretch = height_per_size(problem, shared, part)
+    part.kind = at.LINE + at.SWELL - part.kind
+    stretch /= height_per_size(problem, shared, part)
+    part.size *= stretch
+    edits.settle(rng, problem, chain, slot, at.NOBODY, log_ratio + math.log(stretch))
+
+
+@routine
 def relabel(rng: Generator, problem: Problem, chain: Chain) -> None:
     """Make a line or a wing the wing of a neighbouring line, or a wing a line."""
     slot = edits.pick_part(rng, chain, at.LINE, at.SPIKE)

@@ -73,6 +73,8 @@ def _points_between(problem: Problem, low: float, high: float) -> tuple[int, int
 
 @routine
 def _reach(problem: Problem, shared: Floats, part: Record) -> float:
+    if part.kind >= at.SWELL:
+        return float(part.fwhm * (_GAUSSIAN_REACH if part.kind == at.SWELL else 1.0))
     if problem.table.size or shared[at.MIXING] != 0.0 or shared[at.STEP] != 0.0:
         return float(problem.setup.reach * part.fwhm)
     return float(_GAUSSIAN_REACH * part.fwhm * (1.0 + abs(shared[at.SKEW])))
@@ -83,7 +85,7 @@ def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
     """The range of points that a part touches. Members are in order of offset."""
     if part.kind == at.EMPTY:
         return problem.points.shape[1], 0
-    reach = part.fwhm if part.kind == at.SPIKE else _reach(problem, shared, part)
+    reach = _reach(problem, shared, part)
     below = min(problem.members[0, 0], 0.0) - reach
     above = max(problem.members[-1, 0], 0.0) + reach
     return _points_between(problem, part.position + below, part.position + above)
@@ -95,14 +97,12 @@ def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux
         return
     x = problem.points[at.X]
     height = factor * part.size * height_per_size(problem, shared, part)
-    if part.kind == at.SPIKE:
-        low, high = support(problem, shared, part)
-        for i in range(low, high):
-            share = 0.5 + (0.5 - abs(x[i] - part.position) / part.fwhm) / _SPIKE_EDGE
-            flux[i] += height * min(max(share, 0.0), 1.0)
-        return
     reach = _reach(problem, shared, part)
-    alone = part.kind >= at.DIP
+    if part.kind >= at.SWELL:
+        low, high = _points_between(problem, part.position - reach, part.position + reach)
+        _add_shapeless(part, height, x[low:high], flux[low:high])
+        return
+    alone = part.kind == at.DIP
     for member in range(1 if alone else problem.members.shape[0]):
         centre = part.position + (0.0 if alone else problem.members[member, 0])
         peak = height * (1.0 if alone else problem.members[member, 1])
@@ -111,6 +111,19 @@ def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux
         if shared[at.STEP] != 0.0:
             step = peak * shared[at.STEP]
             _add_step(centre, part.fwhm, step, reach, x[low:high], flux[low:high])
+
+
+@routine
+def _add_shapeless(part: Record, height: float, x: Floats, flux: Floats) -> None:
+    """A swell or a spike, which owe nothing to the shape of the lines."""
+    centre, fwhm = part.position, part.fwhm
+    if part.kind == at.SWELL:
+        for i in range(x.size):
+            flux[i] += height * exp2(-4.0 * ((x[i] - centre) / fwhm) ** 2)
+    else:
+        for i in range(x.size):
+            share = 0.5 + (0.5 - abs(x[i] - centre) / fwhm) / _SPIKE_EDGE
+            flux[i] += height * min(max(share, 0.0), 1.0)
 
 
 @routine

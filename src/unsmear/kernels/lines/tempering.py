@@ -42,6 +42,8 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
         jumps.relabel(rng, problem, chain)
     elif move == at.SHARPEN:
         jumps.sharpen(rng, problem, chain)
+    elif move == at.SUBSIDE:
+        jumps.subside(rng, problem, chain)
     else:
         kind, shares = at.LINE, move == at.SPLIT
         if move == at.WING_JUMP:
