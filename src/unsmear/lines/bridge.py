@@ -52,7 +52,8 @@ class Bridge:
         return log_ratios.reshape(len(self.ladder.runs), -1, 2)
 
     def _terms(self, log_ratios: Floats) -> Floats:
-        return expit(((log_ratios - self._guess) * np.array([-1.0, 1.0])).clip(min=-300))
+        odds: Floats = (log_ratios - self._guess) * np.array([-1.0, 1.0])
+        return expit(odds.clip(min=-300))
 
     def advance(self, sweeps: int) -> None:
         self._batches.append(batch_means(self._terms(self._log_ratios(sweeps))))
