@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from unsmear.formats.model_file import read_model as read_model
     from unsmear.formats.spectra import read_spectrum as read_spectrum
     from unsmear.lines.comparison import compare_evidence as compare_evidence
-    from unsmear.lines.count import count_lines as count_lines
     from unsmear.lines.fit import LineFit as LineFit
     from unsmear.lines.fixed_count import FixedCountModel as FixedCountModel
     from unsmear.lines.mock import mock_spectrum as mock_spectrum
@@ -23,9 +22,12 @@ if TYPE_CHECKING:
     from unsmear.nz.clustering import Clustering as Clustering
     from unsmear.nz.density import Density as Density
     from unsmear.nz.fit import NzFit as NzFit
-    from unsmear.nz.infer import infer_nz as infer_nz
     from unsmear.nz.priors import Dirichlet as Dirichlet
     from unsmear.nz.priors import Smooth as Smooth
+    from unsmear.report import figures as figures
+    from unsmear.results.lines import count_lines as count_lines
+    from unsmear.results.nz import infer_nz as infer_nz
+    from unsmear.results.saved import load as load
 
 # Imported on first use, so that `unsmear --help` does not wait for NumPy and Numba.
 _HOMES = {
@@ -47,8 +49,10 @@ _HOMES = {
     "textbook_problem": "lines.mock",
     "Smooth": "nz.priors",
     "Spectrum": "lines.spectrum",
-    "count_lines": "lines.count",
-    "infer_nz": "nz.infer",
+    "count_lines": "results.lines",
+    "figures": "report.figures",
+    "infer_nz": "results.nz",
+    "load": "results.saved",
     "read_catalog": "formats.catalogs",
     "read_spectrum": "formats.spectra",
 }
@@ -58,7 +62,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'unsmear' has no attribute {name!r}")
-    return getattr(import_module(f"unsmear.{_HOMES[name]}"), name)
+    home = import_module(f"unsmear.{_HOMES[name]}")
+    return home if name == "figures" else getattr(home, name)
 
 
 def __dir__() -> list[str]:

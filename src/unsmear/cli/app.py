@@ -5,6 +5,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from unsmear.base.errors import InputError
+from unsmear.cli import output
 
 app = App(
     name="unsmear",
@@ -13,6 +14,8 @@ app = App(
 app.command("unsmear.cli.lines:lines", help="Count the lines in a spectrum.")
 app.command("unsmear.cli.nz:nz", help="Infer a redshift distribution from per-galaxy PDFs.")
 app.command("unsmear.cli.demo:demo", help="Run the two reference analyses on generated data.")
+app.command("unsmear.cli.report:report", help="Show a saved result again, and write its report.")
+app.command("unsmear.cli.export:export", help="Write a saved result for another program.")
 simulate = App(name="simulate", help="Write mock data, with the truth beside it.")
 simulate.command("unsmear.cli.simulate_lines:lines", help="A spectrum of Gaussian lines.")
 simulate.command("unsmear.cli.simulate_nz:nz", help="A survey of galaxies with noisy redshifts.")
@@ -20,6 +23,7 @@ app.command(simulate)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    output.arguments.set(sys.argv[1:] if arguments is None else arguments)
     try:
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
     except (InputError, CycloptsError) as error:

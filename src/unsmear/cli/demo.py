@@ -39,7 +39,7 @@ def _lines() -> LineResult:
     from unsmear.results.lines import count_lines
 
     print("How many lines are there? The truth: two, at 0.187 and 0.585, of area 0.60 and 0.71.\n")
-    fit = count_lines(*textbook_problem(), max_lines=4, seed=1)
+    fit = count_lines(*textbook_problem(), max_lines=4, draws=2000, seed=1)
     print_lines(fit)
     return fit
 

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 from unsmear.base.errors import InputError
 from unsmear.cli.inputs import SpectrumInput
+from unsmear.cli.output import Output
 
 if TYPE_CHECKING:
     from unsmear.lines.model import LineModel
@@ -93,6 +94,7 @@ def lines(
     seed: int | None = None,
     threads: int | None = None,
     json: Flag = False,
+    out: Path | None = None,
     reading: Annotated[SpectrumInput | None, Parameter(name="*")] = None,
     options: Annotated[ModelOptions | None, Parameter(name="*")] = None,
 ) -> None:
@@ -126,18 +128,23 @@ def lines(
         How many cores to use; all by default.
     json
         Print the summary as JSON.
+    out
+        A folder for result.nc and report.html.
     """
     if compare and (max_lines is None or count is not None or upper_limits or robustness):
         raise InputError("--compare needs --max-lines, and no --count, limits or --robustness.")
+    if compare and out:
+        raise InputError("--compare makes a table, and no result for --out. Keep it with --json.")
     if betas and not compare:
         raise InputError("--betas belongs to --compare.")
 
     from unsmear.lines.comparison import compare_evidence
-    from unsmear.lines.count import count_lines
     from unsmear.report.evidence import print_comparison
     from unsmear.report.lines import print_line_remarks, print_lines
+    from unsmear.results.lines import count_lines
 
-    model, spectrum = (options or ModelOptions()).build(), (reading or SpectrumInput()).read(file)
+    options = options or ModelOptions()
+    model, spectrum = options.build(), (reading or SpectrumInput()).read(file)
     shared: dict[str, Any] = {"max_lines": max_lines, "precision": precision, "runs": runs}
     shared |= {"seed": seed, "threads": threads}
     if compare:
@@ -147,6 +154,8 @@ def lines(
         else:
             print_comparison(comparison)
         return
+    profile = Path(options.shape) if options.shape else None
+    output = Output.prepare(out, [file, options.model, profile]) if out else None
     limits = upper_limits or ()
     fit = count_lines(
         spectrum,
@@ -162,3 +171,5 @@ def lines(
         print_line_remarks(fit)
     else:
         print_lines(fit)
+    if output:
+        output.finish(fit, fit.settings.seed)
