@@ -21,7 +21,7 @@ def export(
     Parameters
     ----------
     result
-        A result.nc.
+        A result.nc, or its folder.
     to
         The format. csv, ecsv and fits are tables of lines or of bins; the others are for n(z).
         covariance is that of the groups' shifts and stretches, as CSV.

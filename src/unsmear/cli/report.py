@@ -20,7 +20,7 @@ def report(
     Parameters
     ----------
     result
-        A result.nc.
+        A result.nc, or its folder.
     out
         The page to write, or its folder. By default report.html beside result.nc, and NAME.html
         beside any other NAME.nc.
@@ -32,6 +32,7 @@ def report(
     from unsmear.report.terminal import print_blocks, print_remarks
     from unsmear.results.saved import SavedLines, load
 
+    result = result / "result.nc" if result.is_dir() else result
     saved = load(result)
     name = "report.html" if result.stem == "result" else f"{result.stem}.html"
     out = out or result.parent

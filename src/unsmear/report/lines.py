@@ -87,14 +87,12 @@ def _features(summary: Summary, key: str, title: str) -> Table:
         title, units = f"{title} ({'; '.join(filter(None, stated))})", dict.fromkeys(units, "")
     headers = [f"{name}\n({unit})" if unit else name for name, unit in units.items()]
     rows = [
-        [
-            str(k) if key == "lines" else "",  # Only these are numbered in the figures.
-            *(format_entry(line[name.lower()]) for name in units),
-            f"{line['probability']:.2f}",
-        ]
-        for k, line in enumerate(summary[key], start=1)
+        [*(format_entry(line[name.lower()]) for name in units), f"{line['probability']:.2f}"]
+        for line in summary[key]
     ]
-    return Table(["", *headers, "P"], rows, title)
+    if key == "lines":  # Only these are numbered in the figures.
+        headers, rows = ["line", *headers], [[str(k), *row] for k, row in enumerate(rows, start=1)]
+    return Table([*headers, "P"], rows, title)
 
 
 def _counts(counts: list[Summary]) -> Table:

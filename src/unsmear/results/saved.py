@@ -17,7 +17,11 @@ class SavedNz(NzRecord, Result):
 
 
 def load(path: FileName) -> SavedLines | SavedNz:
-    """A result that `save` or `--out` wrote, in this version or any earlier one."""
-    record = read_record(Path(path).expanduser())
+    """A result that `save` or `--out` wrote, in this version or any earlier one.
+
+    `path` is the file, or the folder that holds result.nc.
+    """
+    path = Path(path).expanduser()
+    record = read_record(path / "result.nc" if path.is_dir() else path)
     saved = SavedLines if isinstance(record, LineRecord) else SavedNz
     return saved(record.answers, record.provenance, record.variables)

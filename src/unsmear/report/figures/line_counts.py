@@ -115,6 +115,8 @@ def corner(
         raise InputError(f"There is no column {unknown[0]!r}. Choose from {', '.join(samples)}.")
     side = min(1.4 + 1.3 * len(names), style.WIDTH + 1)
     figure, _ = style.panels(ax, len(names), len(names), size=(side, side))
+    if len(figure.axes) != len(names) ** 2:
+        raise InputError("A corner plot needs a figure to itself.")
     figure.set_layout_engine(None)
     draw(
         np.column_stack([samples[name] for name in names]),

@@ -50,8 +50,13 @@ def styled(draw: Callable[_P, Figure]) -> Callable[_P, Figure]:
 
     @wraps(draw)
     def in_style(*args: _P.args, **kwargs: _P.kwargs) -> Figure:
-        with mpl.rc_context(_STYLE):
+        # rc_context would also undo what a notebook sets up on its first figure, and hide the rest.
+        before = {key: mpl.rcParams[key] for key in _STYLE}
+        mpl.rcParams.update(_STYLE)
+        try:
             return draw(*args, **kwargs)
+        finally:
+            mpl.rcParams.update(before)
 
     return in_style
 
