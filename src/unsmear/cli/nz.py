@@ -13,7 +13,6 @@ from unsmear.cli.inputs import CatalogInput
 
 if TYPE_CHECKING:
     from unsmear.base.arrays import Floats
-    from unsmear.nz.clustering import Clustering
 
 
 def nz(
@@ -22,6 +21,7 @@ def nz(
     method: Literal["hierarchical", "stack"] = "hierarchical",
     prior: Literal["smooth", "dirichlet"] | None = None,
     alpha: float | None = None,
+    kernel: float | None = None,
     reference: Path | None = None,
     reference_column: str | None = None,
     reference_weight: float = 1.0,
@@ -31,6 +31,8 @@ def nz(
     clustering: Path | None = None,
     clustering_covariance: Path | None = None,
     galaxies: Path | None = None,
+    compare: Annotated[bool, Parameter(negative="")] = False,
+    truth: Path | None = None,
     chains: int = 4,
     draws: int = 1000,
     seed: int | None = None,
@@ -52,6 +54,8 @@ def nz(
         The prior on n(z); smooth by default.
     alpha
         The Dirichlet prior's count in each bin; 1 by default.
+    kernel
+        With the Dirichlet prior: sum Gaussians of this standard deviation, not top hats.
     reference
         A file of exact redshifts of other galaxies from the same population.
     reference_column
@@ -70,6 +74,10 @@ def nz(
         The signal's covariance matrix, in place of the errors.
     galaxies
         Write each galaxy's updated PDF and estimates to this .csv or .hdf5 (qp) file.
+    compare
+        Set the other methods beside this one, and score them against --truth or --true-z.
+    truth
+        For --compare: the population's true n(z), as a table of z and density.
     chains
         The number of chains.
     draws
@@ -83,8 +91,8 @@ def nz(
     """
     if not files:
         raise InputError("Name a catalog: unsmear nz FILE --pdfs likelihood|posterior.")
-    if alpha is not None and prior != "dirichlet":
-        raise InputError("--alpha belongs to --prior dirichlet.")
+    if (alpha, kernel) != (None, None) and prior != "dirichlet":
+        raise InputError("--alpha and --kernel belong to --prior dirichlet.")
     for name, value, dependents in (
         ("reference", reference, (reference_column, reference_weight != 1)),
         ("calibration", calibration, (calibration_join, calibration_true_z)),
@@ -92,21 +100,29 @@ def nz(
     ):
         if value is None and any(dependents):
             raise InputError(f"Options that start with --{name}- need --{name} FILE.")
+    if truth and not compare:
+        raise InputError("--truth belongs to --compare.")
     if galaxies and method == "stack":
         raise InputError("--galaxies needs an inferred population, which a stack does not give.")
 
+    from unsmear.formats.clustering import read_clustering
     from unsmear.formats.galaxies import check_destination, write_galaxies
-    from unsmear.formats.redshifts import read_redshifts
+    from unsmear.formats.redshifts import read_prior, read_redshifts
     from unsmear.nz.calibration import Calibration
+    from unsmear.nz.comparison import compare_nz
     from unsmear.nz.infer import infer_nz
     from unsmear.nz.priors import Dirichlet, Smooth
     from unsmear.report.nz import print_nz, print_nz_remarks
+    from unsmear.report.nz_comparison import print_nz_comparison
 
     reading, bins = reading or CatalogInput(), _even_edges(edges)
     if galaxies:
         others = reference, calibration, calibration_join, clustering, clustering_covariance
         grids = map(Path, reading.grid or [])
-        check_destination(galaxies, [*files, *others, *grids, reading.interim_prior, reading.join])
+        check_destination(
+            galaxies, [*files, *others, *grids, reading.interim_prior, reading.join, truth]
+        )
+    population = read_prior(truth) if truth else None
     catalog = reading.read(files)
     known = None
     if calibration:
@@ -117,7 +133,7 @@ def nz(
     priors = {
         None: None,
         "smooth": Smooth(),
-        "dirichlet": Dirichlet(1.0 if alpha is None else alpha),
+        "dirichlet": Dirichlet(1.0 if alpha is None else alpha, kernel),
     }
     fit = infer_nz(
         catalog,
@@ -127,17 +143,21 @@ def nz(
         reference=read_redshifts(reference, reference_column) if reference else None,
         reference_weight=reference_weight,
         calibration=known,
-        clustering=_read_clustering(clustering, clustering_covariance) if clustering else None,
+        clustering=read_clustering(clustering, clustering_covariance) if clustering else None,
         chains=chains,
         draws=draws,
         seed=seed,
         threads=threads,
     )
+    comparison = compare_nz(fit, truth=population, threads=threads) if compare else None
     if json:
-        print(dumps(fit.summary(), allow_nan=False))
+        others_found = {"comparison": comparison.summary()} if comparison else {}
+        print(dumps(fit.summary() | others_found, allow_nan=False))
         print_nz_remarks(fit)
     else:
         print_nz(fit)
+        if comparison:
+            print_nz_comparison(comparison)
     if galaxies:
         write_galaxies(fit, galaxies)
 
@@ -153,25 +173,3 @@ def _even_edges(edges: tuple[float, float, int] | None) -> Floats | None:
     if not (-np.inf < low < high < np.inf and 1 <= bins <= MOST_BINS):
         raise InputError(f"--edges takes LO HI NBINS, with LO < HI and 1 to {MOST_BINS:,} bins.")
     return np.linspace(low, high, bins + 1).round(12)
-
-
-def _read_clustering(path: Path, covariance_path: Path | None) -> Clustering:
-    import numpy as np
-
-    from unsmear.formats.table import read_table
-    from unsmear.nz.clustering import Clustering
-
-    table = read_table(path)
-    if table.find("z_low") and table.find("z_high"):
-        z, high = table.numbers("z_low"), table.numbers("z_high")
-        if not np.allclose(z[1:], high[:-1]):
-            raise InputError(f"The bins of {path} must follow one another, with no gap.")
-        z = np.append(z, high[-1])
-    else:
-        z = table.numbers("z")
-    if covariance_path is None:
-        covariance = table.numbers("error") ** 2
-    else:
-        matrix = read_table(covariance_path)
-        covariance = matrix.matrix(matrix.numeric())
-    return Clustering(z, table.numbers("signal"), covariance)

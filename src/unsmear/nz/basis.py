@@ -12,6 +12,7 @@ from unsmear.kernels.nz.masses import project
 from unsmear.nz.forms import first_and_last
 
 _CELLS_PER_KNOT = 3
+_KERNEL_REACH = 6.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class Basis:
         cells = subdivided(edges, widest_cell)
         owner = np.searchsorted(edges, midpoints(cells)) - 1
         return cls(cells, np.eye(edges.size - 1)[owner] / np.diff(edges))
+
+    @classmethod
+    def gaussians(cls, edges: Floats, widths: Floats, widest_cell: float = np.inf) -> Self:
+        """A Gaussian on the middle of each bin, cut off at the outer edges."""
+        cells = subdivided(edges, min(widest_cell, max(widths.min() / 3, np.ptp(edges) / 4000)))
+        distances = (midpoints(cells)[:, None] - midpoints(edges)) / widths
+        heights = np.where(np.abs(distances) < _KERNEL_REACH, np.exp(-0.5 * distances**2), 0)
+        return cls(cells, heights / (np.diff(cells) @ heights), continuous=True)
 
     @classmethod
     def tents(cls, knots: Floats) -> Self:

@@ -96,6 +96,11 @@ class Catalog:
     def __repr__(self) -> str:
         return f"<Catalog of {len(self):,} galaxies, pdfs={self.pdfs!r}>"
 
+    @property
+    def gives_likelihoods(self) -> bool:
+        """Whether the PDFs are likelihoods, or hold a known prior that can be divided out."""
+        return self.pdfs == "likelihood" or (self.pdfs is not None and bool(self.interim_prior))
+
     def with_prior(self, interim_prior: Density | None) -> Self:
         """The same PDFs, taken to hold another prior."""
         other = copy.copy(self)

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz import nuts
+from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.kernels.nz.targets import Target
 
 _TASK_SECONDS = 0.15
@@ -25,6 +26,35 @@ class Sampling:
     streams: list[np.random.Generator]
     draws: int
     thin: int = 1
+
+
+class Draws(Protocol):
+    """`outputs` is (chain, draw, function); `steps` counts the likelihoods that a draw cost."""
+
+    @property
+    def outputs(self) -> Floats: ...
+
+    @property
+    def steps(self) -> float: ...
+
+    @property
+    def divergences(self) -> int: ...
+
+
+class Sampler(Protocol):
+    """What the engine asks of chains, NUTS or pairwise."""
+
+    def warm_up(self) -> Draws: ...
+
+    def run(
+        self, iterations: int, learning_rate: float = ..., advance: Callable[[float], None] = ...
+    ) -> Draws: ...
+
+    def retarget(self, likelihood: Likelihood) -> None:
+        """Go on under a better compression of the same likelihood."""
+
+    def resumed(self, streams: list[np.random.Generator], pool: Executor) -> "Sampler":
+        """A copy that goes on from here."""
 
 
 class Trace(NamedTuple):
@@ -65,6 +95,12 @@ class Chains:
         # Thinning is called for by a hard target, which also needs shorter steps.
         acceptance = 0.8 if sampling.thin == 1 else 0.93
         return cls(target, np.array(starts), streams, pool, scales, acceptance)
+
+    def retarget(self, likelihood: Likelihood) -> None:
+        self.target = self.target._replace(likelihood=likelihood)
+
+    def resumed(self, streams: list[np.random.Generator], pool: Executor) -> Self:
+        return replace(self, positions=self.positions.copy(), streams=streams, pool=pool)
 
     def warm_up(self) -> Trace:
         """Tune the step size and each coordinate's scale. Returns the later part of the run."""

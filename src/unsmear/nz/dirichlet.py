@@ -1,5 +1,6 @@
-"""The posterior under a Dirichlet prior on top-hat bins."""
+"""The posterior under a Dirichlet prior on the fractions."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.kernels.nz.targets import DirichletTarget
+from unsmear.nz.chains import Chains, Sampling
 from unsmear.nz.mode import curvature, find_peak, softmax
 
 # A mass is linear in the sampler's coordinates above this many standard deviations.
@@ -34,6 +36,12 @@ class DirichletApproximation:
 
         peak = find_peak(likelihood, log_prior, np.log(self.rho))
         return type(self)(self.alpha, peak.rho, peak.covariance())
+
+    def log_prior(self, draws: Floats) -> Floats:
+        return np.asarray(np.log(draws) @ (self.alpha - 1))
+
+    def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> Chains:
+        return Chains.started(*self.target(likelihood), sampling, pool)
 
     def target(self, likelihood: Likelihood) -> tuple[DirichletTarget, Floats]:
         rho = self.rho

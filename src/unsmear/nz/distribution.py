@@ -53,6 +53,10 @@ class Distribution:
             galaxies=galaxies,
         )
 
+    @property
+    def has_errors(self) -> bool:
+        return self.draws[..., 0].size > 1
+
     def centred_on(self, exact: Self) -> Self:
         """The same errors about values that are known without sampling."""
 
@@ -62,6 +66,15 @@ class Distribution:
 
         estimates: dict[str, Any] = {name: moved(name) for name in ("mean_z", "width", "outside")}
         return replace(self, mean=exact.mean, **estimates)
+
+    def values(self) -> dict[str, Any]:
+        """The summary of one that has no errors."""
+        return {
+            "mean": self.mean.tolist(),
+            "mean_z": self.mean_z.value,
+            "width": self.width.value,
+            "outside": self.outside.value,
+        }
 
     def summary(self) -> dict[str, Any]:
         return {

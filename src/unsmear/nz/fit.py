@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,32 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
+from unsmear.base.workers import workers
 from unsmear.nz.audit import Finding
 from unsmear.nz.calibration import Calibrated
 from unsmear.nz.catalog import Catalog
+from unsmear.nz.chains import Sampling
 from unsmear.nz.coverage import Coverage
 from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.distribution import Distribution, Distributions
+from unsmear.nz.extras import Extras
 from unsmear.nz.galaxies import FittedPopulation, Galaxies, update_galaxies
+from unsmear.nz.posterior import Posterior
+from unsmear.nz.priors import Prior
+from unsmear.nz.sample import Sample
 
 _LISTED_ROWS = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """What continuing needs. `posteriors` has, for each stratum, one per correction."""
+
+    prior: Prior
+    extras: Extras
+    sampling: Sampling
+    rng: np.random.Generator
+    posteriors: list[list[Posterior]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +61,8 @@ class NzFit:
     calibration: Calibrated | None = None
     blind: list[tuple[float, float]] = field(default_factory=list)
     populations: list[FittedPopulation] = field(default_factory=list)
+    sample: Sample | None = None
+    run: Run | None = None
 
     def __repr__(self) -> str:
         return (
@@ -54,6 +74,18 @@ class NzFit:
     def draws(self) -> Floats:
         """(chain, draw, bin): the fraction of galaxies in each bin."""
         return self.result.whole.draws
+
+    @cached_property
+    def log_posterior(self) -> Floats:
+        """(chain, draw): the log likelihood plus the log prior, up to a constant.
+
+        With a calibration, each correction's stretch of draws has its own constant.
+        """
+        if self.run is None:
+            raise InputError("A stack has no posterior.")
+        with workers(1):  # For its limit on BLAS's threads.
+            strata = [np.hstack([p.log_density() for p in runs]) for runs in self.run.posteriors]
+        return np.asarray(np.sum(strata, axis=0))
 
     @property
     def mean_z(self) -> Estimate:
@@ -106,8 +138,8 @@ class NzFit:
             "groups": {name: group.summary() for name, group in self.groups.items()},
             "group_covariance": self.group_covariance().tolist(),
             "strata": {name: stratum.summary() for name, stratum in self.strata.items()},
-            "stack": _values(self.stack.whole)
-            | {"groups": {name: _values(group) for name, group in self.stack.groups.items()}},
+            "stack": self.stack.whole.values()
+            | {"groups": {name: group.values() for name, group in self.stack.groups.items()}},
             "diagnostics": asdict(self.diagnostics) if self.diagnostics else None,
             "calibration": self.calibration.summary() if self.calibration else None,
             "coverage": self.coverage.summary() if self.coverage else None,
@@ -125,12 +157,3 @@ class NzFit:
             "notes": self.notes,
             "warnings": self.warnings,
         }
-
-
-def _values(stack: Distribution) -> dict[str, Any]:
-    return {
-        "mean": stack.mean.tolist(),
-        "mean_z": stack.mean_z.value,
-        "width": stack.width.value,
-        "outside": stack.outside.value,
-    }

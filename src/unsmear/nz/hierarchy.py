@@ -13,11 +13,11 @@ from unsmear.nz.correction import Correction
 from unsmear.nz.diagnostics import Diagnostics, ess_and_rhat
 from unsmear.nz.distribution import Distributions
 from unsmear.nz.extras import Extras
-from unsmear.nz.fit import NzFit
+from unsmear.nz.fit import NzFit, Run
 from unsmear.nz.galaxies import FittedPopulation
 from unsmear.nz.population import Population, segment_lengths
 from unsmear.nz.posterior import Posterior
-from unsmear.nz.priors import Dirichlet, Smooth
+from unsmear.nz.priors import Prior
 from unsmear.nz.sample import Sample
 
 # Each rerun of chains that have not converged keeps one draw in this many.
@@ -37,13 +37,17 @@ class _Run:
 def fit_hierarchy(
     stacked: NzFit,
     sample: Sample,
-    prior: Smooth | Dirichlet,
+    prior: Prior,
     extras: Extras,
     calibrated: Calibrated | None,
     sampling: Sampling,
     rng: np.random.Generator,
+    earlier: Sequence[Sequence[Posterior]] = (),
 ) -> NzFit:
-    """The fit that replaces `stacked`, which holds what was learnt without a model."""
+    """The fit that replaces `stacked`, which holds what was learnt without a model.
+
+    `earlier` has the posteriors of a run to continue.
+    """
     best, corrections = (calibrated.best, calibrated.draws) if calibrated else (None, [])
     labels, total = sample.strata.index[sample.rows], sampling.draws * len(sampling.streams)
     with progress_bar("Fitting n(z)") as advance:
@@ -52,8 +56,9 @@ def fit_hierarchy(
             advance(0.0)
             rows = sample.rows[labels == slot]
             populations.append(Population.at_mode(sample, rows, prior, extras, best))
-        for thin in _THINNING:
-            run = _run(populations, replace(sampling, thin=thin), corrections, rng, advance)
+        for thin in (sampling.thin,) if earlier else _THINNING:
+            sampling = replace(sampling, thin=thin)
+            run = _run(populations, sampling, corrections, rng, advance, earlier)
             steps = max(posteriors[0].steps for posteriors in run.posteriors)
             if run.diagnostics.converged(total) or steps > _MOST_STEPS:
                 break
@@ -81,6 +86,7 @@ def fit_hierarchy(
         calibration=calibrated,
         blind=sample.blind,
         populations=fitted,
+        run=Run(prior, extras, sampling, rng, run.posteriors),
         notes=[*stacked.notes, *_notes(run, stacked, calibrated)],
         warnings=list(dict.fromkeys(warnings)),
     )
@@ -92,6 +98,7 @@ def _run(
     corrections: Sequence[Correction],
     rng: np.random.Generator,
     advance: Callable[[float], None],
+    earlier: Sequence[Sequence[Posterior]],
 ) -> _Run:
     sample = populations[0].sample
     shape = len(sampling.streams), sampling.draws, sample.edges.size + 3
@@ -103,7 +110,8 @@ def _run(
         def advance_part(fraction: float, done: int = i) -> None:
             advance((done + fraction) / len(populations))
 
-        tallies, runs = population.draw(sampling, corrections, rng, advance_part)
+        before = earlier[i] if earlier else ()
+        tallies, runs = population.draw(sampling, corrections, rng, advance_part, before)
         rows = population.problem.responses.rows
         # A stratum's share of the population is known only to its counting error.
         tallies *= rng.standard_gamma(rows.size, (*shape[:2], 1))

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Literal
 
@@ -22,7 +23,7 @@ from unsmear.nz.fit import NzFit
 from unsmear.nz.forms import is_known_redshift
 from unsmear.nz.hierarchy import fit_hierarchy
 from unsmear.nz.preview import random_subset
-from unsmear.nz.priors import Dirichlet, Smooth
+from unsmear.nz.priors import Prior, Smooth
 from unsmear.nz.sample import Sample
 from unsmear.nz.stack import Stack
 from unsmear.nz.validate import ascending
@@ -39,7 +40,7 @@ def infer_nz(
     *,
     edges: ArrayLike | None = None,
     method: Literal["hierarchical", "stack"] = "hierarchical",
-    prior: Smooth | Dirichlet | None = None,
+    prior: Prior | None = None,
     reference: ArrayLike | None = None,
     reference_weight: float = 1.0,
     calibration: Calibration | None = None,
@@ -58,7 +59,7 @@ def infer_nz(
     method
         "hierarchical" gives the posterior; "stack" only averages the PDFs.
     prior
-        `Smooth()`, the default, or `Dirichlet(alpha)`.
+        `Smooth()`, the default; `Dirichlet(alpha)`; or `LogPrior(function)` for your own.
     reference, reference_weight
         Exact redshifts of other galaxies from the same population, and what each counts for.
     calibration
@@ -79,24 +80,16 @@ def infer_nz(
     extras = Extras.of(reference, reference_weight, clustering)
     _check_request(catalog, method, prior, extras, calibration)
     seed = secrets.randbits(32) if seed is None else seed
-    if seed < 0 or chains < 1 or draws < 10 or chains * draws > _MOST_DRAWS:
-        raise InputError(
-            f"Ask for 1 or more chains of 10 or more draws, up to {_MOST_DRAWS:,} draws in all, "
-            "and a seed that is not negative."
-        )
+    check_draws(chains, draws, seed)
     if bins is not None and bins.size - 1 > MOST_BINS:
         raise InputError(f"There are {bins.size - 1:,} bins; the limit is {MOST_BINS:,}.")
     rng, *streams = np.random.default_rng(seed).spawn(chains + 1)
 
     with workers(threads) as pool:
         sample = Sample.of(catalog, bins, pool)
-        parts = sample.groups.slots + sample.strata.slots
-        if (values := parts * chains * draws * sample.edges.size) > _MOST_VALUES:
-            raise InputError(
-                f"The draws would take {8e-9 * values:.1f} GB. Ask for fewer draws, bins or groups."
-            )
+        check_memory(sample, chains, draws)
         stack = Stack.of(sample)
-        fit = _plain_stack(sample, stack, seed)
+        fit = plain_stack(sample, stack, seed)
         if method == "stack":
             drawn = sample.distributions(stack.tally_draws(rng, (chains, draws)))
             return _with_counting_errors(fit, sample, drawn)
@@ -106,6 +99,22 @@ def infer_nz(
             calibrated = calibrate(calibration, sample.catalog, corrections, rng, pool)
         sampling = Sampling(streams, draws)
         return fit_hierarchy(fit, sample, prior or Smooth(), extras, calibrated, sampling, rng)
+
+
+def check_draws(chains: int, draws: int, seed: int) -> None:
+    if seed < 0 or chains < 1 or draws < 10 or chains * draws > _MOST_DRAWS:
+        raise InputError(
+            f"Ask for 1 or more chains of 10 or more draws, up to {_MOST_DRAWS:,} draws in all, "
+            "and a seed that is not negative."
+        )
+
+
+def check_memory(sample: Sample, chains: int, draws: int) -> None:
+    parts = sample.groups.slots + sample.strata.slots
+    if (values := parts * chains * draws * sample.edges.size) > _MOST_VALUES:
+        raise InputError(
+            f"The draws would take {8e-9 * values:.1f} GB. Ask for fewer draws, bins or groups."
+        )
 
 
 def _check_request(
@@ -119,15 +128,17 @@ def _check_request(
         return
     if method != "hierarchical":
         raise InputError(f'method must be "hierarchical" or "stack", not {method!r}.')
-    if not isinstance(prior, Smooth | Dirichlet | None):
-        raise InputError(f"prior must be Smooth() or Dirichlet(alpha), not {prior!r}.")
+    if not isinstance(prior, Prior | None):
+        raise InputError(
+            f"prior must be Smooth(), Dirichlet(alpha) or LogPrior(function), not {prior!r}."
+        )
     if catalog.pdfs is None:
         raise InputError(
             "Say what the PDFs are, since files do not record it: --pdfs posterior (most photo-z "
             "codes, and every trained one) or --pdfs likelihood; pdfs= in Python. "
             "--method stack needs neither."
         )
-    if catalog.pdfs == "posterior" and catalog.interim_prior is None and calibration is None:
+    if not catalog.gives_likelihoods and calibration is None:
         raise InputError(
             "Posterior PDFs hold a prior that must be divided out. Give it with --interim-prior "
             "(for a trained code, its training redshifts), learn it from galaxies of known "
@@ -141,7 +152,7 @@ def _check_request(
         )
 
 
-def _plain_stack(sample: Sample, stack: Stack, seed: int) -> NzFit:
+def plain_stack(sample: Sample, stack: Stack, seed: int) -> NzFit:
     """What can be said without a model. It has no errors yet."""
     catalog, stacked, coverage = sample.catalog, sample.distributions(stack.tallies()), None
     if catalog.true_z is not None:
@@ -160,6 +171,7 @@ def _plain_stack(sample: Sample, stack: Stack, seed: int) -> NzFit:
         notes=list(catalog.notes),
         warnings=[*map(str, sample.audit.findings), *_coverage_warnings(coverage)],
         coverage=coverage,
+        sample=sample.on(Executor()),  # A result outlives the threads.
     )
 
 

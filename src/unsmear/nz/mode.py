@@ -1,18 +1,20 @@
 """Newton's method for the fractions rho, in the coordinates theta = ln rho + constant."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
-from unsmear.kernels.nz.targets import DEPTH, Target
+from unsmear.kernels.nz.targets import DEPTH
 from unsmear.nz.basis import Basis
+from unsmear.nz.chains import Sampler, Sampling
 from unsmear.nz.compress import gram
 
 # The value, the gradient and the negated Hessian of a log prior at theta.
-LogPrior = Callable[[Floats], tuple[float, Floats, Floats]]
+PriorExpansion = Callable[[Floats], tuple[float, Floats, Floats]]
 
 
 class Approximation(Protocol):
@@ -30,8 +32,11 @@ class Approximation(Protocol):
     def improved(self, likelihood: Likelihood) -> "Approximation":
         """The approximation under this likelihood, found from the present one."""
 
-    def target(self, likelihood: Likelihood) -> tuple[Target, Floats]:
-        """The exact posterior for the sampler, centred on 0, with the scale of each coordinate."""
+    def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> Sampler:
+        """Chains on the exact posterior, which start near the mode."""
+
+    def log_prior(self, draws: Floats) -> Floats:
+        """The prior's log density at each row of fractions, up to a constant."""
 
 
 class Model(NamedTuple):
@@ -74,7 +79,9 @@ def curvature(likelihood: Likelihood, rho: Floats) -> Floats:
     return np.asarray(result + likelihood.scatter)
 
 
-def find_peak(likelihood: Likelihood, log_prior: LogPrior, theta: Floats, steps: int = 50) -> Peak:
+def find_peak(
+    likelihood: Likelihood, log_prior: PriorExpansion, theta: Floats, steps: int = 50
+) -> Peak:
     def evaluate(theta: Floats) -> tuple[float, Floats, Floats, Floats]:
         rho, slope = softmax(theta), np.empty(theta.size)
         prior_value, prior_gradient, prior_curvature = log_prior(theta)

@@ -13,9 +13,17 @@ from unsmear.nz.distribution import tally_matrix
 from unsmear.nz.extras import Extras
 from unsmear.nz.groups import group_fractions
 from unsmear.nz.interim import stated_likelihoods
-from unsmear.nz.posterior import Mode, Posterior, Problem, find_mode, sample_posterior, settle
+from unsmear.nz.posterior import (
+    Mode,
+    Posterior,
+    Problem,
+    continue_posterior,
+    find_mode,
+    sample_posterior,
+    settle,
+)
 from unsmear.nz.preview import Preview
-from unsmear.nz.priors import Dirichlet, Smooth
+from unsmear.nz.priors import Prior, Smooth
 from unsmear.nz.responses import Responses
 from unsmear.nz.ripples import Ripples
 from unsmear.nz.sample import Sample
@@ -33,7 +41,7 @@ class Population:
         cls,
         sample: Sample,
         rows: Ints,
-        prior: Smooth | Dirichlet,
+        prior: Prior,
         extras: Extras,
         correction: Correction | None,
     ) -> Self:
@@ -63,8 +71,12 @@ class Population:
         corrections: Sequence[Correction],
         rng: np.random.Generator,
         advance: Callable[[float], None],
+        earlier: Sequence[Posterior] = (),
     ) -> tuple[Floats, list[Posterior]]:
-        """Tallies (group, chain, draw, tally) per galaxy, with a run for each correction."""
+        """Tallies (group, chain, draw, tally) per galaxy, with a run for each correction.
+
+        `earlier` runs are continued.
+        """
         readout = tally_matrix(self.problem.responses.basis, self.sample.edges)
         lengths = segment_lengths(sampling.draws, len(corrections))
         tallies, posteriors = [], []
@@ -78,9 +90,11 @@ class Population:
             def advance_run(fraction: float, done: int = i) -> None:
                 advance((done + fraction) / len(lengths))
 
-            posterior = sample_posterior(
-                problem, mode, replace(sampling, draws=length), advance_run
-            )
+            part = replace(sampling, draws=length)
+            if earlier:
+                posterior = continue_posterior(problem.responses, earlier[i], part, advance_run)
+            else:
+                posterior = sample_posterior(problem, mode, part, advance_run)
             fractions = group_fractions(problem.responses, self.sample.groups, posterior, rng)
             if corrections:
                 factors = corrections[i].unseen(problem.responses.basis.centres)

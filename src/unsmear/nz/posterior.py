@@ -1,13 +1,14 @@
 """The engine: find the mode, compress the likelihood there, sample, and check the compression."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.chains import Chains, Sampling
+from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
+from unsmear.nz.chains import Sampler, Sampling
 from unsmear.nz.compress import (
     Compressed,
     Expansion,
@@ -56,6 +57,7 @@ class Posterior:
     """Draws (chain, draw, function) of the fractions, and how they were got.
 
     `expansion` has their mean and covariance; `steps` is the number of gradients per draw.
+    `likelihood` is the catalog's as it was sampled, and `extended` includes any other data.
     """
 
     rho: Floats
@@ -64,6 +66,16 @@ class Posterior:
     compression_error: float
     divergences: int
     steps: float
+    likelihood: Likelihood
+    extended: Likelihood
+    prior: Approximation
+    chains: Sampler
+
+    def log_density(self) -> Floats:
+        """(chain, draw): the log likelihood plus the log prior, up to a constant."""
+        draws, slope = self.rho.reshape(-1, self.rho.shape[2]), np.empty(self.rho.shape[2])
+        values = [log_likelihood(self.extended, rho, slope) for rho in draws]
+        return np.reshape(values + self.prior.log_prior(draws), self.rho.shape[:2])
 
 
 def find_mode(problem: Problem, start: Approximation) -> Mode:
@@ -138,29 +150,64 @@ def sample_posterior(
         expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
         compressed = compress(responses, expansion)
     likelihood = mode.ripples.discount(compressed.likelihood, compressed.expansion.centre)
-    target, scales = fit.target(problem.extend(likelihood))
-    chains = Chains.started(target, scales, sampling, responses.pool)
+    extended = problem.extend(likelihood)
+    chains = fit.chains(extended, sampling, responses.pool)
     trace = chains.warm_up()
     trial = cheap_passes  # A check of the warm-up's draws can save a wasted run.
     while True:
         if not trial:
             trace = chains.run(sampling.draws * sampling.thin, advance=advance)
         rho = trace.outputs.reshape(-1, fit.rho.size)
-        checked = rho[:: -(-len(rho) // _CHECKED_DRAWS)].copy()
-        error = compression_error(responses, compressed.likelihood, likelihood, checked)
+        error = compression_error(responses, compressed.likelihood, likelihood, _checked(rho))
         tolerance = compressed.expansion.tolerance
         spread = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, tolerance)
         can_grow = compressed.exact_galaxies < galaxies and tolerance > _LEAST_TOLERANCE
         if can_grow and error > MAX_COMPRESSION_ERROR * (0.75 if trial else 1):
             compressed = compress(responses, replace(spread, tolerance=0.7 * tolerance))
             likelihood = mode.ripples.discount(compressed.likelihood, spread.centre)
-            chains.target = target._replace(likelihood=problem.extend(likelihood))
+            extended = problem.extend(likelihood)
+            chains.retarget(extended)
             trace, trial = chains.run(30, learning_rate=0.05), True
         elif trial:
             trial = False
         else:
-            kept, steps = trace.outputs[:, :: sampling.thin].copy(), trace.steps * sampling.thin
-            return Posterior(kept, spread, compressed, error, trace.divergences, steps)
+            return Posterior(
+                rho=trace.outputs[:, :: sampling.thin].copy(),
+                expansion=spread,
+                compressed=compressed,
+                compression_error=error,
+                divergences=trace.divergences,
+                steps=trace.steps * sampling.thin,
+                likelihood=likelihood,
+                extended=extended,
+                prior=fit,
+                chains=chains.resumed([], Executor()),  # A result outlives the threads.
+            )
+
+
+def continue_posterior(
+    responses: Responses, earlier: Posterior, sampling: Sampling, advance: Callable[[float], None]
+) -> Posterior:
+    """Run the chains on until they hold `sampling.draws`, and check the compression again."""
+    if not (further := sampling.draws - earlier.rho.shape[1]):
+        return earlier
+    chains = earlier.chains.resumed(sampling.streams, responses.pool)
+    trace = chains.run(further * sampling.thin, advance=advance)
+    draws = np.concatenate([earlier.rho, trace.outputs[:, :: sampling.thin]], axis=1)
+    rho, tolerance = draws.reshape(-1, draws.shape[2]), earlier.expansion.tolerance
+    likelihoods = earlier.compressed.likelihood, earlier.likelihood
+    return replace(
+        earlier,
+        rho=draws,
+        expansion=_expansion(rho.mean(axis=0), np.cov(rho.T), responses.rows.size, tolerance),
+        compression_error=compression_error(responses, *likelihoods, _checked(rho)),
+        divergences=earlier.divergences + trace.divergences,
+        chains=chains.resumed([], Executor()),
+    )
+
+
+def _checked(draws: Floats) -> Floats:
+    return draws[:: -(-len(draws) // _CHECKED_DRAWS)].copy()
 
 
 def _expansion(centre: Floats, covariance: Floats, galaxies: int, tolerance: float) -> Expansion:

@@ -1,7 +1,7 @@
 """A catalog made ready for a fit: audited, labelled, and given its output bins."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -49,6 +49,9 @@ class Sample:
         groups = group_labels(catalog, audit.rows, pool)
         strata = Labels.of(catalog.strata, audit.rows, len(catalog), "strata")
         return cls(catalog, audit, preview, edges, groups, strata, blind, pool)
+
+    def on(self, pool: Executor) -> Self:
+        return replace(self, pool=pool)
 
     @property
     def rows(self) -> Ints:

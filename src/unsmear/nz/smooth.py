@@ -6,6 +6,7 @@ The variances are set at the peak of their marginal posterior; the sampler then 
 overall strength around that peak, together with n(z).
 """
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,6 +16,7 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.kernels.nz.targets import SmoothTarget
 from unsmear.nz.basis import midpoints
+from unsmear.nz.chains import Chains, Sampling
 from unsmear.nz.mode import Peak, find_peak, softmax
 from unsmear.nz.preview import Preview
 
@@ -97,6 +99,17 @@ class SmoothApproximation:
                 break
         fit, peak = fit._at_peak(likelihood, steps=50)
         return replace(fit, covariance=peak.covariance(), peak=peak)
+
+    def log_prior(self, draws: Floats) -> Floats:
+        """The density of ln rho, with the overall strength integrated out."""
+        bends = (np.log(draws) - self.offset) @ (self._whitener() @ self.bends).T
+        log_strength = _LOG_STRENGTH_SD * np.linspace(-8, 8, 321)
+        terms = -0.5 * np.outer((bends**2).sum(axis=1), np.exp(-2 * log_strength))
+        terms -= bends.shape[1] * log_strength + 0.5 * (log_strength / _LOG_STRENGTH_SD) ** 2
+        return np.asarray(np.logaddexp.reduce(terms, axis=1))
+
+    def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> Chains:
+        return Chains.started(*self.target(likelihood), sampling, pool)
 
     def target(self, likelihood: Likelihood) -> tuple[SmoothTarget, Floats]:
         peak = self.peak or self._at_peak(likelihood, steps=50)[1]

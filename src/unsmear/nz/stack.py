@@ -41,18 +41,19 @@ class Stack:
 
     def tallies(self) -> Floats:
         """(group, 1, 1, tally)."""
-        return self._tally(self.masses[:, None, None])
+        return self.tally(self.masses[:, None, None])
 
     def tally_draws(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         """(group, chain, draw, tally), with the counting errors of exact redshifts."""
         unit = self.squared_weights / np.maximum(self.masses.sum(axis=1), 1e-300)
         draws = [
-            self._tally(rng.gamma(masses / max(scale, 1e-300), scale, (*shape, masses.size)))
+            self.tally(rng.gamma(masses / max(scale, 1e-300), scale, (*shape, masses.size)))
             for masses, scale in zip(self.masses, unit, strict=True)
         ]
         return np.array(draws)
 
-    def _tally(self, masses: Floats) -> Floats:
+    def tally(self, masses: Floats) -> Floats:
+        """That of any masses (..., cell + 1) laid out like the stack's."""
         inside, z = masses[..., :-1], midpoints(self.cells)
         bins = np.add.reduceat(inside, np.searchsorted(z, self.edges[:-1]), axis=-1)
         moments = inside @ np.array([np.ones(z.size), z, z**2]).T
