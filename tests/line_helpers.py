@@ -48,9 +48,9 @@ def problem_of(spectrum, model):
 
 
 @contextmanager
-def tuned_ladder(problem, log_prior, *, beta=1.0, runs=8, known=(), seed=0):
+def tuned_ladder(problem, model, log_prior, *, beta=1.0, runs=8, seed=0):
     with workers() as pool:
-        starts = (blank_run(problem, known) for _ in range(runs))
+        starts = (blank_run(problem, model) for _ in range(runs))
         ladder = Ladder(problem, starts, np.random.default_rng(seed), pool)
         ladder.set_betas(np.array([beta]))
         ladder.set_rungs(tuning=True, free=free_parameters(problem))

@@ -46,6 +46,13 @@ def test_lines_over_orders_of_magnitude():
         assert line.probability > 0.99
 
 
+@pytest.mark.parametrize(("fwhm", "gap", "height"), [(3, 12, 20), (3, 8, 50), (5, 14, 10)])
+def test_a_comb_of_lines_is_not_taken_for_noise(fwhm, gap, height):
+    centres = np.arange(15, 190, gap)
+    fit = fit_of(sum(gaussian(centre, height, fwhm) for centre in centres) + noise(0))
+    np.testing.assert_allclose(positions(fit.lines), centres, atol=1)
+
+
 def test_widths_differ_when_the_data_say_so():
     fit = fit_of(gaussian(40, 30, 4) + gaussian(120, 20, 30) + noise(1))
     assert fit.count == 2

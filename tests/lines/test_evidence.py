@@ -115,10 +115,12 @@ def test_known_line_on_a_slope_matches_least_squares():
 def test_bridge_and_stepping_stones_agree_on_the_default_model(count):
     """The bridge needs every normalising constant of the prior, and the stones need none."""
     x = X[:40]
-    problem, _ = problem_of(Spectrum(x, gaussian(20, 5, 4, x) + noise(5, 40)), LineModel(knots=4))
+    problem, model = problem_of(
+        Spectrum(x, gaussian(20, 5, 4, x) + noise(5, 40)), LineModel(knots=4)
+    )
     log_prior = np.where(np.arange(count + 1) == count, 0, -np.inf)
     estimates = []
-    with tuned_ladder(problem, log_prior) as ladder:
+    with tuned_ladder(problem, model, log_prior) as ladder:
         warm_up(ladder, log_prior)
         for method, sweeps in ((Bridge, 8000), (SteppingStone, 2500)):
             job = method(ladder)

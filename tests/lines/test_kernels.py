@@ -56,11 +56,12 @@ def test_gaussians_on_uneven_points(seed):
 def test_skewed_mixture_keeps_its_height_fwhm_and_area():
     x, shared = np.linspace(-3000, 3000, 120_001), {at.MIXING: 0.4, at.TAIL: 0.5, at.SKEW: 0.3}
     flux, figures = flux_of(LineModel(area=(0, 9), baseline="constant"), [line(1, 8, 5)], shared, x)
-    fwhm, share = np.where(x < 1, 8 * 0.7, 8 * 1.3), np.where(x < 1, 0.2, 0.6)
-    shape = (1 - share) * gaussian(1, 1, fwhm, x) + share * lorentzian(1, 1, fwhm, x)
+    peak = 1 - 8 * 0.3 / 2
+    fwhm, share = np.where(x < peak, 8 * 0.7, 8 * 1.3), np.where(x < peak, 0.2, 0.6)
+    shape = (1 - share) * gaussian(peak, 1, fwhm, x) + share * lorentzian(peak, 1, fwhm, x)
     np.testing.assert_allclose(flux, figures[0, 1] * shape, atol=5e-6)  # the tail's last value
     assert np.trapezoid(flux, x) == pytest.approx(5, rel=3e-3)  # less the tail beyond 300 FWHM
-    assert np.ptp(x[flux > flux.max() / 2]) == pytest.approx(8, abs=0.1)
+    assert x[flux > flux.max() / 2][[0, -1]] == pytest.approx([-3, 5], abs=0.06)
 
 
 @pytest.mark.parametrize("share", [0.0, 0.21, 0.63, 1.0])
@@ -77,7 +78,9 @@ def test_tabulated_multiplet():
     triangle = Profile([0, 1, 4], [0, 7, 0])
     model = LineModel(shape=triangle, multiplet=[(30, 0.5), (0, 1)], height=(0, 9))
     flux, figures = flux_of(model, [line(80, 10, 3)])
-    expected = sum(np.interp(X, [p - 5, p, p + 15], [0, h, 0]) for p, h in ((80, 3), (110, 1.5)))
+    expected = sum(
+        np.interp(X, [p - 7.5, p - 2.5, p + 12.5], [0, h, 0]) for p, h in ((80, 3), (110, 1.5))
+    )
     np.testing.assert_allclose(flux, expected, atol=5e-3)  # a corner falls between table nodes
     assert figures[0, 2] == pytest.approx(45)
 
@@ -94,8 +97,8 @@ def test_a_line_is_measured_with_its_wings():
     parts = [line(80, 9, 50), line(84, 14, 20, at.WING, 0)]
     x = np.linspace(40, 130, 90_001)
     total = gaussian(80, 50, 9, x) + gaussian(84, 20, 14, x)
-    fwhm = np.ptp(x[total > total.max() / 2])
-    expected = x[total.argmax()], total.max(), np.trapezoid(total, x), fwhm
+    core = x[total > total.max() / 2]
+    expected = core.mean(), total.max(), np.trapezoid(total, x), np.ptp(core)
     np.testing.assert_allclose(flux_of(LineModel(height=(0, 99)), parts)[1][0], expected, rtol=5e-4)
 
 
@@ -150,10 +153,10 @@ def test_flexible_likelihood_matches_a_dense_covariance():
 def test_local_updates_track_the_whole_likelihood(kind):
     x = np.arange(900.0)
     mean = 20 + gaussian(2, 60, 4, x) + gaussian(500, 90, 4, x) + gaussian(505, 40, 4, x)
-    problem, _ = problem_of(
+    problem, model = problem_of(
         Spectrum(x, np.random.default_rng(0).poisson(mean)), LineModel(noise=kind)
     )
-    with tuned_ladder(problem, np.zeros(8), runs=2) as ladder:
+    with tuned_ladder(problem, model, np.zeros(8), runs=2) as ladder:
         # Moves of shared parameters recompute everything, and would hide a slip.
         ladder.set_rungs(free=0, refresh=1.0)
         for run in ladder.runs:

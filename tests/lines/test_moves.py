@@ -26,8 +26,8 @@ def assert_means(values, expected):
     assert (np.abs(means.mean(axis=0) - expected) <= limit).all(), (means.mean(axis=0), expected)
 
 
-def sample(problem, moves, log_prior, sweeps=3000, guide_beta=0.0):
-    with tuned_ladder(problem, log_prior, beta=0.0, runs=RUNS) as ladder:
+def sample(problem, model, moves, log_prior, sweeps=3000, guide_beta=0.0):
+    with tuned_ladder(problem, model, log_prior, beta=0.0, runs=RUNS) as ladder:
         if moves:
             ladder.set_rungs(moves=[moves.get(move, 0) for move in range(at.MOVES)])
         if guide_beta:  # proposals behave as if the data counted, though they hardly do
@@ -51,9 +51,11 @@ def per_draw(parts, kind, *columns):
 @pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT])
 @pytest.mark.parametrize("name", MODELS)
 def test_each_line_move_returns_the_prior(name, move, guide_beta):
-    problem, _ = problem_of(SPECTRUM, MODELS[name])
+    problem, model = problem_of(SPECTRUM, MODELS[name])
     # Few births and deaths, which only make the chain irreducible: the move under test dominates.
-    draws = sample(problem, {at.JUMP: 1, move: 12}, np.log(COUNT_PRIOR), guide_beta=guide_beta)
+    draws = sample(
+        problem, model, {at.JUMP: 1, move: 12}, np.log(COUNT_PRIOR), guide_beta=guide_beta
+    )
     parts = draws.parts
     assert_means(draws.states["number"][..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
     if name == "one width":
@@ -68,10 +70,10 @@ def test_each_line_move_returns_the_prior(name, move, guide_beta):
 
 
 def test_default_model_returns_the_prior_of_shared_parameters_and_strays():
-    problem, _ = problem_of(SPECTRUM, LineModel(wings=False))
+    problem, model = problem_of(SPECTRUM, LineModel(wings=False))
     problem.setup["rate"][[at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]] = rates = [0.5, 0.3, 0.6, 0.4]
     problem.setup["longest_correlation"] = np.inf
-    draws = sample(problem, None, np.log(COUNT_PRIOR))
+    draws = sample(problem, model, None, np.log(COUNT_PRIOR))
     number, unit = draws.states["number"], draws.states["unit"][..., free_parameters(problem)]
     assert_means(number[..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
     assert_means(number[..., [at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]], rates)
@@ -89,11 +91,11 @@ def test_default_model_returns_the_prior_of_shared_parameters_and_strays():
 @pytest.mark.parametrize(("move", "kind"), [(at.SHARPEN, at.SPIKE), (at.SUBSIDE, at.SWELL)])
 def test_recasting_a_line_returns_the_prior(move, kind):
     stated = PLAIN | {"noise": "auto", "wings": False, "area": LogUniform(5, 500)}
-    problem, _ = problem_of(SPECTRUM, LineModel(fwhm=(1.5, 3), **stated))
+    problem, model = problem_of(SPECTRUM, LineModel(fwhm=(1.5, 3), **stated))
     problem.setup["rate"][at.DIP :] = 0
     problem.setup["rate"][kind], problem.setup["stray_fwhm"][kind] = 0.8, (2, 4)
     problem.setup["stray_height"] = 100
-    draws = sample(problem, {at.JUMP: 1, at.STRAY_JUMP: 2, move: 12}, np.log(COUNT_PRIOR))
+    draws = sample(problem, model, {at.JUMP: 1, at.STRAY_JUMP: 2, move: 12}, np.log(COUNT_PRIOR))
     assert_means(draws.states["number"][..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
     assert_means(draws.states["number"][..., [kind]], 0.8)
     assert_means(per_draw(draws.parts, at.LINE, (draws.parts["fwhm"] - 1.5) / 1.5), 0)
@@ -113,10 +115,10 @@ def two_line_room(rng, size=400_000):
 @pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.WING_JUMP, at.RELABEL])
 def test_each_wing_move_returns_the_prior(move, guide_beta):
     model = LineModel(fwhm=(8, 40), height=LogUniform(3, 90), wings=True, **PLAIN)
-    problem, _ = problem_of(SPECTRUM, model)
+    problem, model = problem_of(SPECTRUM, model)
     problem.setup["quantiles"][at.WING_RATE] = 0.7
     moves = {at.JUMP: 2, at.WING_JUMP: 2, move: 12}
-    draws = sample(problem, moves, np.zeros(3), guide_beta=guide_beta)
+    draws = sample(problem, model, moves, np.zeros(3), guide_beta=guide_beta)
     number, parts = draws.states["number"], draws.parts
     room = np.array([1, 1, two_line_room(np.random.default_rng(0))])
     assert_means(number[..., [at.LINE]] == np.arange(3), room / room.sum())

@@ -32,7 +32,7 @@ def test_a_multiplet_counts_as_one_line():
     [
         ("lorentzian", lorentzian(80, 1, 8) / (4 * np.pi)),
         ("voigt", special.voigt_profile(X - 80, 2.5, 2)),
-        (Profile([-1, 0, 3], [0, 1, 0]), np.interp(X, [75, 80, 95], [0, 0.1, 0])),
+        (Profile([-1, 0, 3], [0, 1, 0]), np.interp(X, [72.5, 77.5, 92.5], [0, 0.1, 0])),
     ],
     ids=["lorentzian", "voigt", "tabulated"],
 )

@@ -35,7 +35,7 @@ class FixedCountModel:
             free, np.array((at.LINE, at.NOBODY, 0, 1, problem.setup["size_low"]), at.PART)
         )
         lines["size"] *= problem.setup["sign"] or 1
-        template = np.append(lines, blank_run(problem, model.known).parts[0, :known])
+        template = np.append(lines, blank_run(problem, model).parts[0, :known])
         template["parent"] = at.NOBODY
         self._chart = Chart(problem, template)
 

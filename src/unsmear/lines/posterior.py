@@ -16,19 +16,21 @@ from unsmear.lines.features import Sightings, find_features, flat_draws
 from unsmear.lines.ladder import Ladder, Trace
 from unsmear.lines.start import free_parameters
 
+_STAGES_FOR_DIPS = 3
 _BETAS = np.array([1.0, 0.7])
 _MOST_PARTS_TEMPERED = 16  # with more, the two rungs would hardly ever swap
 _ANNEALING = np.geomspace(0.1, 1, 8)
 _ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
 _BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
-_COST_OF_PART, _HOPELESS = 5.0, 10.0  # in ln L
+_COST_OF_PART, _HOPELESS = 7.0, 10.0  # in ln L
 _MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
 LEAST_SWEEPS = (
     _ANNEALING.size * _ANNEALING_SWEEPS
     + _TUNING_ROUNDS * _TUNING_SWEEPS
     + _FIRST_BLOCKS * _BLOCK_SWEEPS
 )
-_HELD_AT_FIRST = [at.LAG1, at.LAG2, at.LAG3]
+# The stage of cooling at which each noise parameter is let go.
+_RELEASE = {at.GROWTH: 3, at.NOISE: 6, at.LAG1: 7, at.LAG2: 7, at.LAG3: 7}
 
 
 @dataclass(frozen=True)
@@ -43,25 +45,34 @@ class Posterior:
 
 
 def warm_up(ladder: Ladder, log_prior: Floats) -> None:
-    """Cool from a blank state. Correlated noise, which could stand in for lines that have not been
-    found yet, is held back at first."""
+    """Cool from a blank state, with the noise held at its rough value at first.
+
+    Free noise would stand in for a crowd of lines, none of which could pay its way alone.
+    """
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
-    at_first = free.copy()
-    at_first[_HELD_AT_FIRST] = False
+    first_jumps = _STAGES_FOR_DIPS if _dips_dominate(ladder.problem) else 0
+    release = np.array([_RELEASE.get(which, 0) for which in range(at.SHARED)])
     ladder.set_rungs(tuning=True)
     ladder.confine(log_prior)
     for stage, cooling in enumerate(_ANNEALING):
         crowded = ladder.typical_number()[at.LINE :].sum() > _MOST_PARTS_TEMPERED
         ladder.set_betas(cooling * _BETAS[: 1 if crowded else None])
-        ladder.set_rungs(free=at_first if stage < _ANNEALING.size - 1 else free)
-        ladder.plan_moves(jumps=jumps)
-        trace = ladder.advance(_ANNEALING_SWEEPS, _ANNEALING_SWEEPS // 10)
-    for _ in range(_TUNING_ROUNDS):
-        _rescue_stuck_runs(ladder, trace)
+        ladder.set_rungs(free=free & (release <= stage))
+        ladder.plan_moves(jumps=jumps and stage >= first_jumps)
+        ladder.advance(_ANNEALING_SWEEPS)
+    for turn in range(_TUNING_ROUNDS):
         ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(_TUNING_SWEEPS, _SNAPSHOT_EVERY)
+        if turn < _TUNING_ROUNDS - 1:
+            _rescue_stuck_runs(ladder, trace)
         ladder.problem = with_births_near(ladder.problem, trace.snapshots)
     ladder.set_rungs(tuning=False)
+
+
+def _dips_dominate(problem: Problem) -> bool:
+    """Then dips go first, or lines would be laid between them."""
+    excess = problem.setup["sign"] * (problem.points[at.Y] - problem.points[at.BACKGROUND])
+    return bool(problem.setup["rate"][at.DIP] and -excess.min() > 1.5 * excess.max())
 
 
 def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> None:

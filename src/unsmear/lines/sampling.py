@@ -120,7 +120,7 @@ def warm_ladder(problem: Problem, model: LineModel, settings: Settings) -> Itera
             spent += seconds
             report(spent / max(budget, LEAST_SWEEPS * ladder.sweep_cost(), 1.1 * spent))
 
-        runs = (blank_run(problem, model.known) for _ in range(settings.runs))
+        runs = (blank_run(problem, model, eager=k % 2 == 1) for k in range(settings.runs))
         ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool, on_work)
         warm_up(ladder, log_prior)
         yield ladder

@@ -9,6 +9,7 @@ from unsmear.base.arrays import Floats
 _ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
 _FEWEST_THINNED = 30
 _NOISE_BLOCK = 150  # points
+_MOST_OVER_FLOOR = 1.5
 _FWHM_PER_BOX = 0.75
 _PLAIN_PEAK = 6.0  # sigma
 _SPIKE_FADES = 0.7  # from a box of one point to one of three; 0.58 without noise
@@ -123,10 +124,18 @@ def _scatter(y: Floats, box: int) -> Floats:
     return np.pad(np.where(flat, np.sqrt(np.mean(sizes**2)) * flat.mean() / 4, quiet), edge, "edge")
 
 
+def _floor_scatter(y: Floats) -> Floats:
+    """The scatter of the lowest points or of the highest, which a comb of lines leaves alone."""
+    levels = np.array([running_quantile(y, _NOISE_BLOCK, q) for q in (0.04, 0.3, 0.7, 0.96)])
+    spreads = np.diff(levels, axis=0)[[0, 2]] / 1.23
+    return np.asarray(np.where(spreads > 0, spreads, np.inf).min(axis=0))
+
+
 def _local_noise(y: Floats, sigma: Floats) -> Floats:
     noise = _scatter(y, 1)
     if y.size >= 60:  # correlated noise shows more at the scale of a line
         noise = np.clip(_scatter(y, 3), noise, 4 * noise)
+    noise = np.minimum(noise, _MOST_OVER_FLOOR * _floor_scatter(y))
     shape = running_quantile(sigma, 15, 0.5)
     return noise * shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
 

@@ -20,7 +20,7 @@ _VOIGT_ROWS = 65
 class Profile:
     """A tabulated line shape, zero outside `x`. Only its form counts: lines scale it both ways.
 
-    A line's position is that of the peak.
+    A line's position is midway between its half maxima.
     """
 
     x: tuple[float, ...]
@@ -44,7 +44,7 @@ def profile_table(profile: Profile) -> tuple[Floats, float]:
     low, high = (
         np.interp(0.5, y[pair], x[pair]) for pair in ([first - 1, first], [last + 1, last])
     )
-    offsets = (x - x[y.argmax()]) / (high - low)
+    offsets = (x - (low + high) / 2) / (high - low)
     row = np.append(np.interp(_OFFSETS, offsets, y, left=0, right=0), np.trapezoid(y, offsets))
     return row[None], 1.1 * float(np.abs(offsets).max())
 

@@ -45,8 +45,10 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         most = max(scales.y_range, 3 * scales.noise) / np.median(sigma)
         table[at.NOISE] = quantiles(LogUniform(least, max(most, 10 * least)), _LEVELS)
     if model.noise == "auto":
-        table[at.GROWTH] = _mostly(0.0, 0.4, LogUniform(1e-3, 1.0)) / scales.noise
-        table[at.SHAPE_ERROR] = quantiles(LogUniform(0.015 * exacting, 0.04), _LEVELS)
+        table[at.GROWTH] = _mostly(0.0, 0.5, LogUniform(3e-4, 1.0)) / scales.noise
+        table[at.SHAPE_ERROR] = quantiles(
+            LogUniform(0.015 * exacting, 0.04 * exacting**0.6), _LEVELS
+        )
         table[at.LAG1] = _around_zero(-0.3, 0.95, at_zero=0.5)
         table[at.LAG2] = _around_zero(-0.9, 0.4, at_zero=0.7)
         table[at.LAG3] = _around_zero(-0.4, 0.8, at_zero=0.8)

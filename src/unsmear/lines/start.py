@@ -1,12 +1,13 @@
-"""The state that every run starts from: only the known lines, and all else taken for noise."""
-
-from collections.abc import Sequence
+"""The state that every run starts from: a flat baseline, and only the known lines."""
 
 import numpy as np
 
 from unsmear.base.arrays import Bools
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Run
+from unsmear.lines.model import LineModel
+
+_EAGER = 0.35
 
 
 def free_parameters(problem: Problem) -> Bools:
@@ -18,8 +19,13 @@ def baseline_size(problem: Problem) -> int:
     return problem.pieces.size - 2 + order if order else 0
 
 
-def blank_run(problem: Problem, known: Sequence[float]) -> Run:
-    """One chain at beta = 1."""
+def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
+    """One chain at beta = 1.
+
+    An `eager` one underrates the noise, for the case that crowded lines made it look larger.
+    """
+    assert model.scales is not None
+    known, noise = model.known, model.scales.local_noise * (_EAGER if eager else 1.0)
     setup, y = problem.setup, problem.points[at.Y]
     order, size = problem.basis.shape[0], baseline_size(problem)
 
@@ -28,8 +34,7 @@ def blank_run(problem: Problem, known: Sequence[float]) -> Run:
     wanted = np.zeros(at.SHARED)
     wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm, 0.1
     wanted[[at.SHAPE_ERROR, at.BEND]] = np.inf
-    rough = (y - problem.points[at.BACKGROUND]) / np.sqrt(problem.points[at.VARIANCE])
-    wanted[at.NOISE] = np.sqrt(np.mean(rough**2))
+    wanted[at.NOISE] = np.median(noise / np.sqrt(problem.points[at.VARIANCE]))
     for which, table in enumerate(setup["quantiles"]):
         node = min(np.searchsorted(table, wanted[which]), table.size - 1)
         states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]

@@ -40,7 +40,7 @@ def _half_point(profile: Floats, top: int, side: int) -> float:
 def _measure_family(
     problem: Problem, state: Record, parts: Records, slot: int, grid: Floats, out: Floats
 ) -> None:
-    """The peak and FWHM of the summed profile of a line and its wings."""
+    """The centre, height and FWHM of the summed profile of a line and its wings."""
     line, x, profile = parts[slot], grid[0], grid[1]
     spacing = 2 * _EXTENT * line.fwhm / (_NODES - 1)
     for node in range(_NODES):
@@ -53,11 +53,10 @@ def _measure_family(
     top = 1
     for node in range(1, _NODES - 1):
         top = node if profile[node] > profile[top] else top
-    before, peak, after = profile[top - 1], profile[top], profile[top + 1]
+    below, above = _half_point(profile, top, -1), _half_point(profile, top, 1)
     if line.kind != at.KNOWN:
-        out[POSITION] = x[top] + 0.5 * spacing * (after - before) / (2 * peak - before - after)
-    out[HEIGHT] = np.copysign(peak, line.size)
-    out[FWHM] = spacing * (_half_point(profile, top, 1) - _half_point(profile, top, -1))
+        out[POSITION] = x[0] + spacing * (below + above) / 2
+    out[HEIGHT], out[FWHM] = np.copysign(profile[top], line.size), spacing * (above - below)
 
 
 @kernel

@@ -77,7 +77,7 @@ def _reach(problem: Problem, shared: Floats, part: Record) -> float:
         return float(part.fwhm * (_GAUSSIAN_REACH if part.kind == at.SWELL else 1.0))
     if problem.table.size or shared[at.MIXING] != 0.0 or shared[at.STEP] != 0.0:
         return float(problem.setup.reach * part.fwhm)
-    return float(_GAUSSIAN_REACH * part.fwhm * (1.0 + abs(shared[at.SKEW])))
+    return float(_GAUSSIAN_REACH * part.fwhm * (1.0 + 1.2 * abs(shared[at.SKEW])))
 
 
 @routine
@@ -136,7 +136,9 @@ def add_peak(
     x: Floats,
     flux: Floats,
 ) -> None:
-    """One peak. Its two sides differ in width by SKEW, which leaves the FWHM as it is."""
+    """One peak. Its two sides differ in width by SKEW, which leaves the half maxima in place."""
+    centre -= 0.5 * fwhm * shared[at.SKEW]
+    reach = (problem.setup.reach - 0.5) * fwhm
     scale_below = 2.0 / (fwhm * (1.0 - shared[at.SKEW]))
     scale_above = 2.0 / (fwhm * (1.0 + shared[at.SKEW]))
     if problem.table.size:
@@ -157,7 +159,7 @@ def add_peak(
     else:
         below, above = _side_mixings(shared)
         # Lowering the tail by its last value ends it without a jump.
-        end = 1.0 / (1.0 + (problem.setup.reach * fwhm * min(scale_below, scale_above)) ** 2)
+        end = 1.0 / (1.0 + (reach * min(scale_below, scale_above)) ** 2)
         for i in range(x.size):
             u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
             mixing = below if x[i] < centre else above

@@ -14,19 +14,6 @@ from unsmear.kernels.lines.priors import is_line, log_prior_of_all
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
 
-_SHIFT_PER_SKEW = 0.4  # in FWHM: what keeps a skewed line over the same data
-
-
-@routine
-def _carry_parts(chain: Chain, which: int, old: float, new: float) -> None:
-    """Move the parts along with a shared parameter. Volume in position and ln FWHM is kept."""
-    for slot in range(chain.state.used):
-        part = chain.parts[slot]
-        if which == at.WIDTH and (is_line(part) or part.kind == at.WING):
-            part.fwhm *= new / old
-        elif which == at.SKEW and part.kind != at.KNOWN and part.kind != at.SPIKE:
-            part.position -= _SHIFT_PER_SKEW * part.fwhm * (new - old)
-
 
 @routine
 def update_shared(
@@ -36,16 +23,16 @@ def update_shared(
     # Pooled widths have a centre that moves either with them or by itself.
     alone = which == at.WIDTH and problem.setup.widths == at.POOLED_WIDTHS and rng.random() < 0.7
     reshapes = which <= at.WIDTH and not alone
-    in_prior = at.SKEW <= which < at.NOISE
+    stretches, in_prior = which == at.WIDTH and not alone, at.WIDTH <= which < at.NOISE
     unit, old = state.unit[which], state.shared[which]
     log_ratio = -log_prior_of_all(problem, state, parts) if in_prior else 0.0
     walk_shared(rng, problem, chain, which)
     if state.shared[which] == old:
         return
-    if reshapes:
-        for slot in range(state.used):
-            backup[slot] = parts[slot]
-        _carry_parts(chain, which, old, state.shared[which])
+    for slot in range(state.used if stretches else 0):
+        backup[slot] = parts[slot]
+        if is_line(parts[slot]) or parts[slot].kind == at.WING:
+            parts[slot].fwhm *= state.shared[which] / old
     if in_prior:
         log_ratio += log_prior_of_all(problem, state, parts)
     if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
@@ -56,7 +43,7 @@ def update_shared(
         accepted = accepts(rng, log_ratio)
     if not accepted:
         set_shared(problem, chain, which, unit)
-        for slot in range(state.used if reshapes else 0):
+        for slot in range(state.used if stretches else 0):
             parts[slot] = backup[slot]
     rung.step[which] = tune(rung, rung.step[which], accepted)
 
