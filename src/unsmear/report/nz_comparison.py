@@ -1,6 +1,7 @@
 """The methods' redshift distributions side by side, on the terminal."""
 
 from unsmear.nz.comparison import NzComparison
+from unsmear.nz.distribution import Distribution
 from unsmear.report.terminal import Block, Table, format_estimate, print_blocks, print_remarks
 
 
