@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from unsmear.nz.calibration import Calibration as Calibration
     from unsmear.nz.catalog import Catalog as Catalog
     from unsmear.nz.clustering import Clustering as Clustering
+    from unsmear.nz.comparison import compare_nz as compare_nz
     from unsmear.nz.density import Density as Density
     from unsmear.nz.fit import NzFit as NzFit
+    from unsmear.nz.mock import mock_survey as mock_survey
     from unsmear.nz.priors import Dirichlet as Dirichlet
+    from unsmear.nz.priors import LogPrior as LogPrior
     from unsmear.nz.priors import Smooth as Smooth
     from unsmear.report import figures as figures
     from unsmear.results.lines import count_lines as count_lines
@@ -36,25 +39,28 @@ _HOMES = {
     "Clustering": "nz.clustering",
     "Density": "nz.density",
     "Dirichlet": "nz.priors",
+    "FixedCountModel": "lines.fixed_count",
     "InputError": "base.errors",
     "LineFit": "lines.fit",
     "LineModel": "lines.model",
-    "NzFit": "nz.fit",
+    "LogPrior": "nz.priors",
     "LogUniform": "lines.priors",
+    "NzFit": "nz.fit",
     "Profile": "lines.shapes",
-    "read_model": "formats.model_file",
-    "FixedCountModel": "lines.fixed_count",
-    "compare_evidence": "lines.comparison",
-    "mock_spectrum": "lines.mock",
-    "textbook_problem": "lines.mock",
     "Smooth": "nz.priors",
     "Spectrum": "lines.spectrum",
+    "compare_evidence": "lines.comparison",
+    "compare_nz": "nz.comparison",
     "count_lines": "results.lines",
     "figures": "report.figures",
     "infer_nz": "results.nz",
     "load": "results.saved",
+    "mock_spectrum": "lines.mock",
+    "mock_survey": "nz.mock",
     "read_catalog": "formats.catalogs",
+    "read_model": "formats.model_file",
     "read_spectrum": "formats.spectra",
+    "textbook_problem": "lines.mock",
 }
 __all__ = list(_HOMES)
 

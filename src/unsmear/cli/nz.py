@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from unsmear.base.errors import InputError
 from unsmear.cli.inputs import CatalogInput
+from unsmear.cli.output import Output
 
 if TYPE_CHECKING:
     from unsmear.base.arrays import Floats
@@ -38,6 +39,7 @@ def nz(
     seed: int | None = None,
     threads: int | None = None,
     json: Annotated[bool, Parameter(negative="")] = False,
+    out: Path | None = None,
     reading: Annotated[CatalogInput | None, Parameter(name="*")] = None,
 ) -> None:
     """Infer a redshift distribution from per-galaxy PDFs.
@@ -88,6 +90,8 @@ def nz(
         How many cores to use; all by default.
     json
         Print the summary as JSON.
+    out
+        A folder for result.nc and report.html.
     """
     if not files:
         raise InputError("Name a catalog: unsmear nz FILE --pdfs likelihood|posterior.")
@@ -106,22 +110,21 @@ def nz(
         raise InputError("--galaxies needs an inferred population, which a stack does not give.")
 
     from unsmear.formats.clustering import read_clustering
-    from unsmear.formats.galaxies import check_destination, write_galaxies
+    from unsmear.formats.galaxies import check_galaxies_destination, write_galaxies
     from unsmear.formats.redshifts import read_prior, read_redshifts
     from unsmear.nz.calibration import Calibration
     from unsmear.nz.comparison import compare_nz
-    from unsmear.nz.infer import infer_nz
     from unsmear.nz.priors import Dirichlet, Smooth
     from unsmear.report.nz import print_nz, print_nz_remarks
     from unsmear.report.nz_comparison import print_nz_comparison
+    from unsmear.results.nz import infer_nz
 
     reading, bins = reading or CatalogInput(), _even_edges(edges)
+    inputs = [*files, reading.interim_prior, reading.join, *map(Path, reading.grid or []), truth]
+    inputs += [reference, calibration, calibration_join, clustering, clustering_covariance]
+    output = Output.prepare(out, inputs) if out else None
     if galaxies:
-        others = reference, calibration, calibration_join, clustering, clustering_covariance
-        grids = map(Path, reading.grid or [])
-        check_destination(
-            galaxies, [*files, *others, *grids, reading.interim_prior, reading.join, truth]
-        )
+        check_galaxies_destination(galaxies, inputs)
     population = read_prior(truth) if truth else None
     catalog = reading.read(files)
     known = None
@@ -158,6 +161,8 @@ def nz(
         print_nz(fit)
         if comparison:
             print_nz_comparison(comparison)
+    if output:
+        output.finish(fit, fit.seed)
     if galaxies:
         write_galaxies(fit, galaxies)
 

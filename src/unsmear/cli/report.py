@@ -28,7 +28,7 @@ def report(
         Print the summary as JSON.
     """
     from unsmear.formats.writing import check_destination
-    from unsmear.report import lines, redshifts
+    from unsmear.report import lines, nz
     from unsmear.report.terminal import print_blocks, print_remarks
     from unsmear.results.saved import SavedLines, load
 
@@ -46,7 +46,7 @@ def report(
         verdict = lines.verdict(summary, fixed=saved.provenance["fixed_count"])
         print_blocks([verdict, *lines.details(summary)])
     else:
-        print_blocks([redshifts.verdict(summary), *redshifts.details(summary, saved.draws)])
+        print_blocks([nz.verdict(summary), *nz.details(summary, saved.draws)])
     print_remarks("note", summary["notes"])
     print_remarks("warning", summary["warnings"])
     print(f"Wrote {page}", file=sys.stderr)

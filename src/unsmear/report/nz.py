@@ -1,14 +1,13 @@
-"""A redshift distribution on the terminal."""
+"""A redshift distribution in words and tables."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.base.estimate import Estimate
-from unsmear.nz.calibration import Calibrated
-from unsmear.nz.coverage import Coverage
-from unsmear.nz.distribution import Distribution
 from unsmear.nz.fit import NzFit
-from unsmear.report.terminal import format_estimate, plain_console, print_remarks, print_table
+from unsmear.report.terminal import Block, Summary, Table, format_entry, print_blocks, print_remarks
 
 _MOST_ROWS = 16
 _BAR_WIDTH = 24
@@ -16,28 +15,8 @@ _BAR_WIDTH = 24
 
 def print_nz(fit: NzFit) -> None:
     """The answer and its tables on standard output; notes and warnings on standard error."""
-    console = plain_console()
-    subject = "stack" if fit.method == "stack" else "population"
-    console.print(
-        f"The {subject} of {fit.result.whole.galaxies:,} galaxies has mean redshift "
-        f"{format_estimate(fit.mean_z)} and width {format_estimate(fit.width)} "
-        f"(errors: {fit.errors}).",
-        soft_wrap=True,
-    )
-    if fit.method != "stack":
-        stack = fit.stack.whole
-        console.print(
-            f"Stacking the PDFs gives {stack.mean_z.value:.4f} and {stack.width.value:.4f}."
-        )
-    _print_bins(fit)
-    _print_parts("Group", fit.groups, fit.stack.groups if fit.method != "stack" else {})
-    _print_parts("Stratum", fit.strata, {})
-    _print_coverage(fit.coverage, fit.calibration)
-    if fit.diagnostics:
-        console.print(
-            f"{fit.draws[..., 0].size:,} draws: R-hat at most {fit.diagnostics.max_rhat:.3f}, "
-            f"ESS at least {fit.diagnostics.min_ess:,.0f}. Seed {fit.seed}."
-        )
+    summary = fit.summary()
+    print_blocks([verdict(summary), *details(summary, fit.draws)])
     print_nz_remarks(fit)
 
 
@@ -46,10 +25,37 @@ def print_nz_remarks(fit: NzFit) -> None:
     print_remarks("warning", fit.warnings)
 
 
-def _print_bins(fit: NzFit) -> None:
+def verdict(summary: Summary) -> str:
+    subject = "stack" if summary["method"] == "stack" else "population"
+    return (
+        f"The {subject} of {summary['galaxies']:,} galaxies has mean redshift "
+        f"{format_entry(summary['mean_z'])} and width {format_entry(summary['width'])} "
+        f"(errors: {summary['errors']})."
+    )
+
+
+def details(summary: Summary, draws: Floats) -> Iterator[Block]:
+    yield from against_stack(summary)
+    yield bins(summary, draws, bars=True)
+    yield from parts(summary)
+    yield from honesty(summary)
+    if found := summary["diagnostics"]:
+        yield (
+            f"{draws[..., 0].size:,} draws: R-hat at most {found['max_rhat']:.3f}, "
+            f"ESS at least {found['min_ess']:,.0f}. Seed {summary['seed']}."
+        )
+
+
+def against_stack(summary: Summary) -> Iterator[str]:
+    if summary["method"] != "stack":
+        stack = summary["stack"]
+        yield f"Stacking the PDFs gives {stack['mean_z']:.4f} and {stack['width']:.4f}."
+
+
+def bins(summary: Summary, draws: Floats, *, bars: bool = False) -> Table:
     """The bins, merged to fit a screen. Thin tails get one row each."""
-    whole, edges = fit.result.whole, fit.edges
-    first, last = np.searchsorted(np.cumsum(whole.mean), [0.002, 0.99])
+    edges = np.array(summary["edges"])
+    first, last = np.searchsorted(np.cumsum(summary["mean"]), [0.002, 0.99])
     stride = -(-(last + 1 - first) // _MOST_ROWS)
     cuts = np.arange(first - first % stride, last + 1 + stride, stride).clip(max=edges.size - 1)
     cuts = np.union1d(cuts, [0, edges.size - 1])
@@ -57,63 +63,57 @@ def _print_bins(fit: NzFit) -> None:
     def merged(fractions: Floats) -> Floats:
         return np.asarray(np.add.reduceat(fractions, cuts[:-1], axis=-1))
 
-    mean, sd = merged(whole.mean), merged(whole.draws).std(axis=(0, 1))
-    density = mean / np.diff(edges[cuts])
+    mean, sd = merged(summary["mean"]), merged(draws).std(axis=(0, 1))
     columns = {
-        "z": [
-            f"{low:.4g} to {high:.4g}"
-            for low, high in zip(edges[cuts], edges[cuts[1:]], strict=False)
-        ],
+        "z": [f"{low:.4g} to {high:.4g}" for low, high in pairwise(edges[cuts])],
         "share (%)": [f"{100 * m:.2f} ± {100 * s:.2f}" for m, s in zip(mean, sd, strict=True)],
     }
-    if fit.method != "stack":
-        columns["stack (%)"] = [f"{100 * share:.2f}" for share in merged(fit.stack.whole.mean)]
-    lengths = np.rint(_BAR_WIDTH * density / density.max()).astype(int)
-    columns[""] = [("#" * length).ljust(_BAR_WIDTH, ".") for length in lengths]
-    print_table(list(columns), zip(*columns.values(), strict=True))
+    if summary["method"] != "stack":
+        columns["stack (%)"] = [f"{100 * share:.2f}" for share in merged(summary["stack"]["mean"])]
+    if bars:
+        density = mean / np.diff(edges[cuts])
+        lengths = np.rint(_BAR_WIDTH * density / density.max()).astype(int)
+        columns[""] = ["#" * length for length in lengths]
+    return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _print_parts(
-    kind: str, parts: dict[str, Distribution], stacks: dict[str, Distribution]
-) -> None:
-    if not parts:
-        return
+def parts(summary: Summary) -> Iterator[Table]:
+    for key, kind in (("groups", "Group"), ("strata", "Stratum")):
+        stacks = summary["stack"].get(key, {}) if summary["method"] != "stack" else {}
+        rows = []
+        for name, part in summary[key].items():
+            row = [name, f"{part['galaxies']:,}"]
+            row += [format_entry(part["mean_z"]), format_entry(part["width"])]
+            if stack := stacks.get(name):
+                row += [f"{stack['mean_z']:.4f}", f"{stack['width']:.4f}"]
+            rows.append(row)
+        if rows:
+            headers = [kind, "galaxies", "mean z", "width"]
+            yield Table(headers + ["stack z", "stack width"] * bool(stacks), rows)
+
+
+def coverages(summary: Summary) -> dict[str, Summary]:
+    """Each set of PDFs that could be checked against true redshifts."""
+    found = {"catalog": summary["coverage"]} if summary["coverage"] else {}
+    if calibration := summary["calibration"]:
+        found |= {"calibration": calibration["before"], "corrected": calibration["after"]}
+    return found
+
+
+def honesty(summary: Summary) -> Iterator[Block]:
+    """How often the PDFs hold the truth, and what a calibration changed."""
     rows = []
-    for name, part in parts.items():
-        row = [
-            name,
-            f"{part.galaxies:,}",
-            format_estimate(part.mean_z),
-            format_estimate(part.width),
-        ]
-        if stack := stacks.get(name):
-            row += [f"{stack.mean_z.value:.4f}", f"{stack.width.value:.4f}"]
-        rows.append(row)
-    print_table(
-        [kind, "galaxies", "mean z", "width", *["stack z", "stack width"] * bool(stacks)], rows
-    )
-
-
-def _print_coverage(own: Coverage | None, calibrated: Calibrated | None) -> None:
-    coverages = {"catalog": own} if own else {}
-    if calibrated:
-        coverages |= {"calibration": calibrated.before, "corrected": calibrated.after}
-    rows = []
-    for name, coverage in coverages.items():
-        found = coverage.summary()
+    for name, found in coverages(summary).items():
         shares = [f"{found[key]:.1%}" for key in ("within_68", "within_95", "outliers")]
         rows.append([name, f"{found['galaxies']:,}", *shares, f"{found['ks_p_value']:.2g}"])
     if rows:
         headers = ["PDFs", "galaxies", "truth in 68%", "in 95%", "beyond 99.9%", "PIT p-value"]
-        print_table(headers, rows)
-    if calibrated:
-        summary = calibrated.summary()
+        yield Table(headers, rows)
+    if calibration := summary["calibration"]:
         power, shift, wings, outliers = (
-            format_estimate(Estimate(**summary[key]))
-            for key in ("power", "shift", "wings", "outliers")
+            format_entry(calibration[key]) for key in ("power", "shift", "wings", "outliers")
         )
-        plain_console().print(
+        yield (
             f"Correction: power {power}, shift ({shift})(1 + z), wings {wings}, "
-            f"outliers {outliers}.",
-            soft_wrap=True,
+            f"outliers {outliers}."
         )

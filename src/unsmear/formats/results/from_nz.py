@@ -3,7 +3,6 @@
 import numpy as np
 
 from unsmear.base.arrays import Bools, Floats, Ints
-from unsmear.base.workers import workers
 from unsmear.formats.results.provenance import Call
 from unsmear.formats.results.record import Group, NzRecord, along
 from unsmear.nz.audit import label_text
@@ -11,7 +10,7 @@ from unsmear.nz.basis import midpoints
 from unsmear.nz.distribution import Distribution
 from unsmear.nz.fit import NzFit
 from unsmear.nz.forms import is_known_redshift
-from unsmear.nz.labels import group_labels, weights_of
+from unsmear.nz.labels import Labels, weights_of
 
 _GALLERY, _GALLERY_CELLS = 12, 300
 
@@ -23,10 +22,7 @@ def nz_record(result: NzFit | NzRecord) -> NzRecord:
 
 def record_nz(fit: NzFit, call: Call) -> NzRecord:
     catalog, whole, cuts = fit.catalog, fit.result.whole, fit.catalog.group_edges
-    usable = np.ones(len(catalog), bool)
-    for finding in fit.findings:
-        usable[finding.rows] &= not finding.left_out
-    rows = np.flatnonzero(usable)
+    assert fit.sample is not None
     posterior = {
         **along("chain", chain=np.arange(whole.draws.shape[0])),
         **along("draw", draw=np.arange(whole.draws.shape[1])),
@@ -52,8 +48,8 @@ def record_nz(fit: NzFit, call: Call) -> NzRecord:
         {
             "posterior": posterior,
             "constant_data": along("edge", edges=fit.edges),
-            "truth": _truth(fit, rows),
-            "gallery": _gallery(fit, rows),
+            "truth": _truth(fit, fit.sample.rows, fit.sample.groups),
+            "gallery": _gallery(fit, fit.sample.rows),
         },
     )
 
@@ -71,7 +67,7 @@ def _parts(kind: str, parts: dict[str, Distribution]) -> Group:
     }
 
 
-def _truth(fit: NzFit, rows: Ints) -> Group:
+def _truth(fit: NzFit, rows: Ints, labels: Labels) -> Group:
     """The weighted histogram of the true redshifts that the catalog knows."""
     catalog = fit.catalog
     if catalog.true_z is None:
@@ -87,10 +83,9 @@ def _truth(fit: NzFit, rows: Ints) -> Group:
 
     truth = along(galaxies=rows.size) | along("z", fraction=fractions(slice(None)))
     if fit.groups:
-        with workers() as pool:
-            labels = group_labels(catalog, rows, pool)
-        places = {name: k for k, name in enumerate(labels.names)}
-        by_group = [fractions(labels.index[rows] == places.get(name, -1)) for name in fit.groups]
+        by_group = [
+            fractions(labels.index[rows] == labels.names.index(name)) for name in fit.groups
+        ]
         truth |= along("group", "z", group_fraction=by_group)
     return truth
 

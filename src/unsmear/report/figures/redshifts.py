@@ -14,7 +14,7 @@ from unsmear.nz.basis import midpoints
 from unsmear.nz.fit import NzFit
 from unsmear.report.figures import style
 from unsmear.report.figures.style import Where
-from unsmear.report.redshifts import coverages
+from unsmear.report.nz import coverages
 
 _MOST_DRAWS, _MOST_TRACED, _MOST_CORRELATED = 2000, 1000, 300
 _TAIL = 0.001  # the share of galaxies that a figure may leave out at either end

@@ -2,7 +2,7 @@
 
 from unsmear.formats.results.record import NzRecord
 from unsmear.report import figures
-from unsmear.report import redshifts as words
+from unsmear.report import nz as words
 from unsmear.report.page.sections import Blocks, Page, facts, in_words, picture
 
 _MEANINGS = {

@@ -1,0 +1,74 @@
+"""Reports, notebooks and the terminal's numbers."""
+
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+import unsmear
+from unsmear.base.estimate import Estimate
+from unsmear.report.terminal import format_estimate
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.addresses, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def report(fit, folder):
+    fit.report(folder / "report.html")
+    return Page((folder / "report.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_needs_no_network_and_keeps_text_as_text(fit, tmp_path):
+    page = report(fit, tmp_path)
+    assert all(address.startswith(("data:image/png", "#")) for address in page.addresses)
+    assert "<b>" in page.text and not {"b", "i", "script", "link"} & set(page.tags)
+    assert all(word in page.text for word in ("R-hat", "Input", "Assumptions", "seed=1"))
+    assert page.tags.count("img") >= 4 and not pyplot.get_fignums()
+
+
+def test_a_notebook_shows_the_answer_first(line_fit, nz_fit):
+    lines, nz = Page(line_fit._repr_html_()), Page(nz_fit._repr_html_())
+    assert lines.text.index("2 lines are required") < lines.text.index("position")
+    assert format_estimate(line_fit.lines[1].area) in lines.text
+    assert format_estimate(nz_fit.mean_z) in nz.text and "<i>7" in nz.text
+    assert (lines.tags.count("img"), nz.tags.count("img")) == (1, 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_results_with_little_in_them_still_report(tmp_path):
+    noise = unsmear.Spectrum(np.arange(60), np.random.default_rng(1).normal(size=60))
+    blank = unsmear.count_lines(noise, seed=1)
+    assert "No line is required" in report(blank, tmp_path).text
+    for to in ("csv", "ecsv", "fits"):
+        blank.export(tmp_path / to, to=to)
+    assert "as asked" in report(unsmear.count_lines(noise, count=0, seed=1), tmp_path).text
+    lone = unsmear.infer_nz(unsmear.Catalog.from_redshifts([0.5]), method="stack", edges=[0, 1])
+    assert "1 of the catalog's 1 rows" in report(lone, tmp_path).text
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (6696.2041, 0.0953, "6696.204 ± 0.095"),
+        (45481.0, 12716.0, "45000 ± 13000"),
+        (-0.0001, 0.36, "0.00 ± 0.36"),
+        (1.234e-17, 5.6e-19, "(1.234 ± 0.056)e-17"),
+        (0.6861, 0.00998, "0.686 ± 0.010"),
+        (0.25, 0.0, "0.25"),
+    ],
+)
+def test_an_error_has_two_digits(value, error, text):
+    assert format_estimate(Estimate(value, error, value - error, value + error)) == text
