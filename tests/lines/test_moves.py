@@ -101,13 +101,17 @@ def test_recasting_a_line_returns_the_prior(move, kind):
     assert_means(per_draw(draws.parts, at.LINE, (draws.parts["fwhm"] - 1.5) / 1.5), 0)
 
 
+def narrowest(offset):
+    return np.minimum(0.8 * np.maximum(offset, 1), 0.3 + 1.5 * offset)
+
+
 def two_line_room(rng, size=400_000):
     """The prior mean of the factor on two lines of which one could be the other's wing."""
     position, fwhm = rng.uniform(0, 59, (2, size)), rng.uniform(8, 40, (2, size))
     height = 3 * 30 ** rng.random((2, size))
     offset = np.abs(position[0] - position[1])
     share = np.where(offset < 0.58 * fwhm, 1, np.minimum(0.25, 0.25 * (fwhm / offset) ** 2))
-    shadowed = (fwhm[::-1] >= 0.8 * np.maximum(fwhm, offset)) & (height[::-1] < share * height)
+    shadowed = (fwhm[::-1] >= fwhm * narrowest(offset / fwhm)) & (height[::-1] < share * height)
     return np.exp(-5.0 * shadowed.any(axis=0)).mean()
 
 
@@ -129,9 +133,10 @@ def test_each_wing_move_returns_the_prior(move, guide_beta):
         offset = (parts["position"] - line["position"]) / line["fwhm"]
         spread = stats.t(2, scale=0.7)
         share = np.where(abs(offset) < 0.58, 1, np.minimum(0.25, 0.25 / offset**2))
+        least, most = narrowest(abs(offset)), 5.6 * np.maximum(abs(offset), 1)
         ranks = (
             (spread.cdf(offset) - spread.cdf(-6)) / (1 - 2 * spread.cdf(-6)),
-            np.log(parts["fwhm"] / line["fwhm"] / 0.8 / np.maximum(abs(offset), 1)) / np.log(7),
+            np.log(parts["fwhm"] / line["fwhm"] / least) / np.log(most / least),
             -np.log(parts["size"] / line["size"] / share) / np.log(50),
         )
     assert_means(per_draw(parts, at.WING, *ranks), 0)

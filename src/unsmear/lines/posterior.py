@@ -29,8 +29,6 @@ LEAST_SWEEPS = (
     + _TUNING_ROUNDS * _TUNING_SWEEPS
     + _FIRST_BLOCKS * _BLOCK_SWEEPS
 )
-# The stage of cooling at which each noise parameter is let go.
-_RELEASE = {at.GROWTH: 3, at.NOISE: 6, at.LAG1: 7, at.LAG2: 7, at.LAG3: 7}
 
 
 @dataclass(frozen=True)
@@ -45,19 +43,16 @@ class Posterior:
 
 
 def warm_up(ladder: Ladder, log_prior: Floats) -> None:
-    """Cool from a blank state, with the noise held at its rough value at first.
-
-    Free noise would stand in for a crowd of lines, none of which could pay its way alone.
-    """
+    """Cool, let go of the noise parameters that the start holds, and tune."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
     first_jumps = _STAGES_FOR_DIPS if _dips_dominate(ladder.problem) else 0
-    release = np.array([_RELEASE.get(which, 0) for which in range(at.SHARED)])
     ladder.set_rungs(tuning=True)
     ladder.confine(log_prior)
     for stage, cooling in enumerate(_ANNEALING):
         crowded = ladder.typical_number()[at.LINE :].sum() > _MOST_PARTS_TEMPERED
         ladder.set_betas(cooling * _BETAS[: 1 if crowded else None])
-        ladder.set_rungs(free=free & (release <= stage))
+        if cooling == 1:
+            ladder.set_rungs(free=free)
         ladder.plan_moves(jumps=jumps and stage >= first_jumps)
         ladder.advance(_ANNEALING_SWEEPS)
     for turn in range(_TUNING_ROUNDS):

@@ -27,14 +27,14 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
     elif model.shape == "auto":
         table[at.MIXING] = np.interp(_LEVELS, [0.3, 0.9], [0, 1])
         table[at.TAIL] = _around_zero(-1.0, 1.0, at_zero=0.5)
-        table[at.SKEW] = _around_zero(-0.5, 0.5, at_zero=0.5, power=2)
+        table[at.SKEW] = _around_zero(-0.5, 0.5, at_zero=0.85, power=2)
     if model.step:
-        table[at.STEP] = _around_zero(-0.2, 0.2, at_zero=0.5, power=3)
+        table[at.STEP] = _around_zero(-0.2, 0.2, at_zero=0.7, power=3)
     table[at.WIDTH] = quantiles(
         model.fwhm, _LEVELS if model.widths != "free" else 0.5 + 0 * _LEVELS
     )
     if model.widths == "pooled":
-        table[at.SPREAD] = _mostly(0.015, 0.35, LogUniform(0.015, 0.6))
+        table[at.SPREAD] = _mostly(0.015, 0.5, LogUniform(0.015, 0.6))
     # The better the data, the surer it is that no simple shape holds.
     exacting = scales.y_range / (scales.y_range + 300 * scales.noise)
     if model.wings:

@@ -7,7 +7,7 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Run
 from unsmear.lines.model import LineModel
 
-_EAGER = 0.35
+_EAGER, _FAR_ABOVE = 0.35, 40.0  # in units of the noise
 
 
 def free_parameters(problem: Problem) -> Bools:
@@ -22,10 +22,12 @@ def baseline_size(problem: Problem) -> int:
 def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     """One chain at beta = 1.
 
-    An `eager` one underrates the noise, for the case that crowded lines made it look larger.
+    Free noise can stand in for a crowd of like lines, none of which could pay its way alone. So
+    an `eager` run starts with the noise held low, unless some line stands far above it.
     """
     assert model.scales is not None
-    known, noise = model.known, model.scales.local_noise * (_EAGER if eager else 1.0)
+    scales, known = model.scales, model.known
+    eager = eager and scales.y_range < _FAR_ABOVE * scales.noise
     setup, y = problem.setup, problem.points[at.Y]
     order, size = problem.basis.shape[0], baseline_size(problem)
 
@@ -34,7 +36,8 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     wanted = np.zeros(at.SHARED)
     wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm, 0.1
     wanted[[at.SHAPE_ERROR, at.BEND]] = np.inf
-    wanted[at.NOISE] = np.median(noise / np.sqrt(problem.points[at.VARIANCE]))
+    noise = _EAGER * scales.local_noise if eager else y - scales.background
+    wanted[at.NOISE] = np.sqrt(np.mean(noise**2 / problem.points[at.VARIANCE]))
     for which, table in enumerate(setup["quantiles"]):
         node = min(np.searchsorted(table, wanted[which]), table.size - 1)
         states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]
@@ -47,6 +50,8 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
 
     rungs = np.zeros(1, at.RUNG)
     rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0
+    rungs["free"] = free_parameters(problem)
+    rungs["free"][0, at.NOISE if eager else at.LAG1 : at.LAG3 + 1] = False
     inset = 1e-3 * (setup["level_high"] - setup["level_low"])
     level = np.clip(y.mean(), setup["level_low"] + inset, setup["level_high"] - inset)
     return Run(

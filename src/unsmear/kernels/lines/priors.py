@@ -11,11 +11,11 @@ from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Problem, Record, Records
 from unsmear.kernels.lines.profiles import point_under
 
-# A wing, in units of its line's FWHM and size. It is never much narrower than its line or than its
-# offset, so it makes no peak of its own; and it is comparable in size only when it nearly
-# coincides, so it cannot stand in for half of a blend.
+# A wing, in units of its line's FWHM and size. Away from the centre it is never much narrower than
+# its line or than its offset, so it makes no peak of its own; and it is comparable in size only
+# when it nearly coincides, so it cannot stand in for half of a blend.
 WING_OFFSET, WING_FURTHEST = 0.7, 6.0
-WING_NARROWEST, WING_WIDTH_RANGE = 0.8, 7.0
+WING_SHARPEST, WING_NARROWEST, WING_WIDEST = 0.3, 0.8, 5.6
 WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.58, 0.25, 0.25, 50.0
 
 # What could be a wing is seldom taken for a line of its own.
@@ -119,7 +119,10 @@ def has_own_width(widths: int, kind: int) -> bool:
 
 @routine
 def _narrowest_wing(line: Record, position: float) -> float:
-    return float(WING_NARROWEST * max(line.fwhm, abs(position - line.position)))
+    offset = abs(position - line.position)
+    return float(
+        min(WING_NARROWEST * max(line.fwhm, offset), WING_SHARPEST * line.fwhm + 1.5 * offset)
+    )
 
 
 @routine
@@ -152,8 +155,9 @@ def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but
 @routine
 def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, float, bool]:
     if part.kind == at.WING:
-        narrowest = _narrowest_wing(parts[part.parent], part.position)
-        return narrowest, WING_WIDTH_RANGE * narrowest, True
+        line = parts[part.parent]
+        widest = WING_WIDEST * max(line.fwhm, abs(part.position - line.position))
+        return _narrowest_wing(line, part.position), widest, True
     if part.kind >= at.DIP:
         return setup.stray_fwhm[part.kind, 0], setup.stray_fwhm[part.kind, 1], True
     return setup.fwhm_low, setup.fwhm_high, setup.fwhm_is_log
