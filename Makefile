@@ -3,8 +3,8 @@ BIN := .venv/bin
 
 .PHONY: demo test lint
 
-demo: .venv/.has-all
-	$(BIN)/unsmear demo
+demo: .venv/.has-fits,parquet
+	$(BIN)/unsmear demo --out demo
 
 test: .venv/.has-test
 	$(BIN)/pytest -q
@@ -17,7 +17,7 @@ lint: .venv/.has-test .venv/.has-lint
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp per extra, so that each target installs only what it needs.
+# One stamp per set of extras, so that each target installs only what it needs.
 .venv/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
