@@ -160,6 +160,7 @@ def nz(
     else:
         print_nz(fit)
         if comparison:
+            print()
             print_nz_comparison(comparison)
     if output:
         output.finish(fit, fit.seed)
