@@ -109,8 +109,9 @@ def test_wrong_errors_are_rescaled():
     assert holds(fit.shared["noise_scale"], 3)
 
 
-def test_clipped_data_are_flagged():
-    fit = fit_of(np.minimum(gaussian(50, 45, 12) + noise(8), 35))
+@pytest.mark.parametrize(("low", "high"), [(-np.inf, 3500), (0, np.inf)])
+def test_clipped_data_are_flagged(low, high):
+    fit = fit_of(np.clip(100 * (gaussian(50, 45, 12) + noise(8)), low, high).round())
     assert any("clipped" in warning for warning in fit.warnings)
 
 

@@ -5,13 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from unsmear.base.estimate import Estimate
 from unsmear.lines.answers import Count, Line, area_under
 from unsmear.lines.features import Sightings
 from unsmear.lines.goodness import Goodness
-from unsmear.lines.model import LineModel
+from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.posterior import Posterior
-from unsmear.lines.priors import LogUniform, bounds
+from unsmear.lines.priors import LogUniform, Prior, bounds
 from unsmear.lines.robustness import Variant
+from unsmear.lines.scales import sparse_count_scale
 from unsmear.lines.spectrum import Spectrum
 
 _UNLIKELY = 1e-3
@@ -21,20 +23,22 @@ _COINCIDENT = 0.6  # in FWHM
 def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
     y = points.y
     levels, repeats = np.unique(y, return_counts=True)
+    sparse = model.noise == "poisson" or sparse_count_scale(y) is not None
+    ends = {"lowest": (0, repeats[1:4]), "highest": (-1, repeats[-4:-1])}
+    clipped = [
+        name
+        for name, (end, inner) in ends.items()
+        if inner.size and repeats[end] >= 3 * inner.max() and not (sparse and name == "lowest")
+    ]
+    for name in clipped:
+        end = ends[name][0]
+        yield (
+            f"The data look clipped: {repeats[end]:,} points sit at the {name} value, "
+            f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
+            "exclude those ranges."
+        )
     low_counts = y.min() >= 0 and (y == y.round()).all() and np.median(y) < 10
-    for end, inner, name in ((0, slice(1, 4), "lowest"), (-1, slice(-4, -1), "highest")):
-        piled = repeats[end] >= max(3, 3 * repeats[inner].max(initial=0))
-        if (
-            piled
-            and not (end == 0 and (low_counts or model.noise == "poisson"))
-            and levels.size > 1
-        ):
-            yield (
-                f"The data look clipped: {repeats[end]:,} points sit at the {name} value, "
-                f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
-                "exclude those ranges."
-            )
-    if low_counts and model.noise != "poisson":
+    if low_counts and model.noise != "poisson" and "lowest" not in clipped:
         yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
 
 
@@ -56,26 +60,37 @@ def about_count(counts: list[Count], count: int, cap: int) -> Iterator[str]:
         yield f"The count is at its cap of {cap}: there may be more. Raise max_lines."
 
 
-def about_bounds(lines: list[Line], sightings: Sightings, model: LineModel) -> Iterator[str]:
-    assert model.size is not None and model.fwhm is not None
+def about_bounds(lines: list[Line], model: LineModel) -> Iterator[str]:
+    assert model.size is not None
+    for name, prior in (model.size, ("fwhm", model.fwhm), ("position", model.position)):
+        if name == "strength" or prior is None or isinstance(prior, float):
+            continue
+        for end in bounds(prior)[name in SIZES :]:
+            held = [
+                str(number)
+                for number, line in enumerate(lines, start=1)
+                if _presses(getattr(line, name), end, prior, signed=name == "position")
+            ]
+            if held:
+                subject = (
+                    f"Lines {', '.join(held)} press" if held[1:] else f"Line {held[0]} presses"
+                )
+                yield (
+                    f"{subject} on the bound {end:.4g} of the prior on {name}, so the count may "
+                    "hang on that prior. Widen it."
+                )
+
+
+def _presses(estimate: Estimate, end: float, prior: Prior, *, signed: bool) -> bool:
+    """An estimate that merely spans its range is vague, not held."""
+    value = estimate.value if signed else abs(estimate.value)
+    room = value if isinstance(prior, LogUniform) else float(np.ptp(bounds(prior)))
+    return abs(value - end) < 1.2 * estimate.sd < 0.18 * room
+
+
+def about_coincidences(lines: list[Line], sightings: Sightings, model: LineModel) -> Iterator[str]:
+    assert model.size is not None
     measure, size = model.size
-    for number, line in enumerate(lines, start=1):
-        for name, prior in ((measure, size), ("fwhm", model.fwhm), ("position", model.position)):
-            if name == "strength" or prior is None or isinstance(prior, float):
-                continue
-            estimate = getattr(line, name)
-            value = estimate.value if name == "position" else abs(estimate.value)
-            ends = bounds(prior)[1:] if name == measure else bounds(prior)
-            # An estimate that merely spans its range is vague, not held.
-            narrow = estimate.sd < 0.15 * (
-                value if isinstance(prior, LogUniform) else np.ptp(prior)
-            )
-            for end in ends:
-                if narrow and abs(value - end) < 1.2 * estimate.sd:
-                    yield (
-                        f"Line {number} presses on the bound {end:.4g} of the prior on {name}, so "
-                        "the count may hang on that prior. Widen it."
-                    )
     if measure == "strength" or isinstance(size, float):
         return
     for k, (one, other) in enumerate(pairwise(lines), start=1):
@@ -103,7 +118,8 @@ def about_fit(goodness: Goodness, dips: list[Line], model: LineModel) -> Iterato
         name = "A dip" if model.sign == "emission" else "A peak"
         yield (
             f"{name} at {places} was fitted but not counted, as only {model.sign} was asked for. "
-            'To count it, set sign to "both".'
+            "Lines that overlap it are given as they would be without it. To count it, set sign to "
+            '"both".'
         )
 
 

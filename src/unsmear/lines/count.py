@@ -22,6 +22,7 @@ from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import free_parameters
 
+_TRIM = 0.03
 _SHARED_NAMES = {
     "lorentzian_share": at.MIXING,
     "tail_asymmetry": at.TAIL,
@@ -114,7 +115,8 @@ def count_lines(
             *doubts,
             *(() if model.fixes_count else cautions.about_count(counts, count, cap)),
             *cautions.about_data(points, model),
-            *cautions.about_bounds(lines, sightings, model),
+            *cautions.about_bounds(lines, model),
+            *cautions.about_coincidences(lines, sightings, model),
             *cautions.about_fit(goodness, dips, model),
             *cautions.about_variants(variants, count),
         ],
@@ -132,12 +134,12 @@ def _probable(sightings: Sightings) -> list[Line]:
 
 
 def _true_dips(dips: list[Line], points: Spectrum, curves: Curves) -> list[Line]:
-    """Those that cross the baseline. The others only reshape a line."""
+    """Leave out those that only trim a far stronger line."""
     flux = np.median(curves.total - curves.baseline, axis=0)
     return [
         dip
         for dip in dips
-        if np.interp(dip.position.value, points.x, flux) / dip.height.value > 0.3
+        if abs(dip.height.value) > _TRIM * abs(np.interp(dip.position.value, points.x, flux))
     ]
 
 
