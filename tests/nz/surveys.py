@@ -1,6 +1,7 @@
 """Small generated catalogs, shared by the redshift tests."""
 
 import numpy as np
+from arviz_stats.base import array_stats
 
 import unsmear
 
@@ -19,6 +20,12 @@ def distance(fractions, true_z, edges):
     """Total variation from the histogram of the true redshifts."""
     counts = np.histogram(true_z, edges)[0]
     return 0.5 * np.abs(fractions - counts / counts.sum()).sum()
+
+
+def assert_mean(draws, expected):
+    """`draws` is (chain, draw, quantity); each mean is within 4 Monte Carlo errors."""
+    error = array_stats.mcse(np.moveaxis(draws, -1, 0), method="mean")
+    np.testing.assert_array_less(np.abs(draws.mean(axis=(0, 1)) - expected), 4 * error)
 
 
 def holds(estimate, truth, sigmas=3.5):

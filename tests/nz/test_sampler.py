@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from arviz_stats.base import array_stats
-from nz.surveys import observed
+from nz.surveys import assert_mean, observed
 from scipy import stats
 
 from unsmear import Catalog, Dirichlet, infer_nz
@@ -15,12 +14,6 @@ from unsmear.nz import posterior, responses
 from unsmear.nz.basis import Basis
 from unsmear.nz.chains import Chains, Sampling
 from unsmear.nz.compress import Expansion, compress, compression_error
-
-
-def assert_mean(draws, expected):
-    """`draws` is (chain, draw, quantity); each mean is within 4 Monte Carlo errors."""
-    error = array_stats.mcse(np.moveaxis(draws, -1, 0), method="mean")
-    np.testing.assert_array_less(np.abs(draws.mean(axis=(0, 1)) - expected), 4 * error)
 
 
 @pytest.mark.parametrize("alpha", [0.5, 1.0, 4.0])

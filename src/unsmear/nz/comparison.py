@@ -24,8 +24,8 @@ from unsmear.nz.sample import Sample
 from unsmear.nz.stack import Stack
 from unsmear.nz.validate import ascending, numbers
 
-# Every method covers a bin that is nearly empty, so it would flatter them all.
-_LEAST_GALAXIES = 10
+# Enough for a table and a figure. A Dirichlet prior on fine bins is slow to sample.
+_REFIT_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Score:
     """`distance` is the total variation from the truth: the share of galaxies in the wrong bin.
 
     The offsets are the method's value less the true one. `within_68` and `within_95` are the shares
-    of the well-filled bins whose true fraction lies in those intervals. They are None without error
+    of galaxies in bins whose true fraction lies in those intervals. They are None without error
     bars, or against a sample of redshifts: the bars describe the population, and a sample scatters.
     """
 
@@ -45,13 +45,11 @@ class Score:
 
     @classmethod
     def of(cls, method: Distribution, truth: Distribution, exact: bool) -> Self:
-        filled = truth.mean * truth.galaxies >= _LEAST_GALAXIES
-
         def within(level: float) -> float | None:
-            if not (exact and method.has_errors and filled.any()):
+            if not (exact and method.has_errors):
                 return None
             low, high = np.quantile(method.draws, [0.5 - level / 2, 0.5 + level / 2], axis=(0, 1))
-            return float(np.mean(((low <= truth.mean) & (truth.mean <= high))[filled]))
+            return float(truth.mean @ ((low <= truth.mean) & (truth.mean <= high)))
 
         return cls(
             distance=float(np.abs(method.mean - truth.mean).sum() / 2),
@@ -175,7 +173,7 @@ def _refit(
 ) -> NzFit:
     chains, draws, _ = fit.draws.shape
     extras = fit.run.extras if fit.run else Extras.of(None, 1.0, None)
-    sampling = Sampling(rng.spawn(chains), draws)
+    sampling = Sampling(rng.spawn(chains), min(draws, max(_REFIT_DRAWS // chains, 10)))
     return fit_hierarchy(fit, sample, prior, extras, fit.calibration, sampling, rng)
 
 

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
 from unsmear.base.workers import workers
-from unsmear.nz.audit import Finding
+from unsmear.nz.audit import Finding, chunks
 from unsmear.nz.calibration import Calibrated
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chains import Sampling
@@ -23,6 +24,7 @@ from unsmear.nz.galaxies import FittedPopulation, Galaxies, update_galaxies
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Prior
 from unsmear.nz.sample import Sample
+from unsmear.nz.validate import ascending
 
 _LISTED_ROWS = 1000
 
@@ -124,9 +126,24 @@ class NzFit:
 
     def galaxy_chunks(self) -> Iterator[Galaxies]:
         """The same, a few thousand galaxies at a time."""
+        self._require_population()
+        return (
+            update_galaxies(self.catalog, self.populations, rows, self.edges)
+            for rows in chunks(np.arange(len(self.catalog)))
+        )
+
+    def updated_pdfs(self, rows: ArrayLike, edges: ArrayLike) -> Floats:
+        """(row, bin): the updated PDFs of the catalog's `rows` alone, integrated over any bins."""
+        self._require_population()
+        wanted, order = np.unique(np.ravel(rows), return_inverse=True)
+        if wanted.dtype.kind not in "iu" or not 0 <= wanted[0] <= wanted[-1] < len(self.catalog):
+            raise InputError(f"rows must be whole numbers from 0 to {len(self.catalog) - 1:,}.")
+        bins = ascending(edges, "edges")
+        return update_galaxies(self.catalog, self.populations, wanted, bins).pdfs[order]
+
+    def _require_population(self) -> None:
         if not self.populations:
             raise InputError("A stack infers no population, so it cannot update the galaxies.")
-        return update_galaxies(self.catalog, self.populations, self.edges)
 
     def summary(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""

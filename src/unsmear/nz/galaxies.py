@@ -1,6 +1,6 @@
 """Each galaxy's PDF, updated by the population that it belongs to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
 from unsmear.nz.basis import Basis, midpoints, quantiles, subdivided
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.interim import stated_likelihoods
@@ -74,16 +73,14 @@ class FittedPopulation:
 
 
 def update_galaxies(
-    catalog: Catalog, populations: Sequence[FittedPopulation], edges: Floats
-) -> Iterator[Galaxies]:
-    """The whole catalog, a chunk at a time."""
-    for chunk in chunks(np.arange(len(catalog))):
-        estimates = np.full((chunk.size, len(ESTIMATES)), np.nan)
-        pdfs = np.full((chunk.size, edges.size - 1), np.nan)
-        for population in populations:
-            first, last = np.searchsorted(population.rows, [chunk[0], chunk[-1] + 1])
-            if (rows := population.rows[first:last]).size:
-                places = rows - chunk[0]
-                estimates[places], pdfs[places] = population.update(catalog, rows, edges)
-        ids = chunk if catalog.ids is None else catalog.ids[chunk]
-        yield Galaxies(ids, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))
+    catalog: Catalog, populations: Sequence[FittedPopulation], chunk: Ints, edges: Floats
+) -> Galaxies:
+    """The rows `chunk` of the catalog, which are in ascending order."""
+    estimates = np.full((chunk.size, len(ESTIMATES)), np.nan)
+    pdfs = np.full((chunk.size, edges.size - 1), np.nan)
+    for population in populations:
+        own = population.rows.take(np.searchsorted(population.rows, chunk), mode="clip") == chunk
+        if own.any():
+            estimates[own], pdfs[own] = population.update(catalog, chunk[own], edges)
+    ids = chunk if catalog.ids is None else catalog.ids[chunk]
+    return Galaxies(ids, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))

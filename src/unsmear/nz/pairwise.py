@@ -17,6 +17,7 @@ from unsmear.nz.dirichlet import DirichletApproximation
 from unsmear.nz.mode import curvature
 
 _MOVES_PER_BIN = 4  # between one draw and the next
+_NEIGHBOURS = 0.65  # the share of moves
 _WARM_UP = (15, 30, 55)
 _NUDGE = 0.05  # in ln(rho_i / rho_j), for the numerical derivative
 
@@ -141,8 +142,9 @@ class PairwiseChains:
         prior, size, moves = self.prior, rho.size, _MOVES_PER_BIN * rho.size
         if size == 1:
             return rho
-        # PDFs confuse neighbouring bins, so those have the most to trade.
-        first, gaps = rng.integers(size, size=moves), (rng.zipf(2, moves) - 1) % (size - 1) + 1
+        # PDFs confuse neighbouring bins, so those trade most; distant ones move the mean.
+        first, gaps = rng.integers(size, size=moves), rng.integers(1, size, moves)
+        gaps[rng.random(moves) < _NEIGHBOURS] = 1
         pairs = np.column_stack([first, (first + gaps) % size])
         normals, thresholds = rng.standard_normal(moves), -rng.standard_exponential(moves)
 

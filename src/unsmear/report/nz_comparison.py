@@ -23,7 +23,7 @@ def comparison_blocks(comparison: NzComparison) -> list[Block]:
             rows[name].append(f"{score.distance:.1%}")
     if truth and comparison.truth_is_exact:
         headers += ["in 68%", "in 95%"]
-        legend.append("In 68%, 95%: the share of well-filled bins whose interval holds the truth.")
+        legend.append("In 68%, 95%: the share that lie in bins whose interval holds the truth.")
         for name, score in scores.items():
             shares = score.within_68, score.within_95
             rows[name] += ["-" if share is None else f"{share:.0%}" for share in shares]
