@@ -63,8 +63,11 @@ def unsmear_lines(y, seed):
     return [[(each.low, each.high) for each in line] for line in estimates]
 
 
-def lmfit_lines(y):
-    """Add Gaussians to a cubic while the BIC falls: at the highest residual, or by a split."""
+def lmfit_lines(y, most):
+    """Add Gaussians to a cubic while the BIC falls: at the highest residual, or by a split.
+
+    It never removes a line, so it may stop at `most`, one too many, and score the same.
+    """
 
     def fitted(starts):
         model = PolynomialModel(3)
@@ -80,7 +83,7 @@ def lmfit_lines(y):
         return model.fit(y, parameters, x=X / 125 - 1, max_nfev=2000)
 
     best, lines = fitted([]), []
-    while len(lines) < 8:
+    while len(lines) < most:
         residual = gaussian_filter1d(y - best.best_fit, 2)
         tries = [[*lines, (X[residual.argmax()] / 125 - 1, 0.08 * residual.max(), 0.03)]]
         for k, (centre, area, sd) in enumerate(lines):
@@ -125,7 +128,7 @@ def trial(task):
     rng = np.random.default_rng([list(ROWS).index(row), seed])
     lines = make_lines(rng)
     y = simulate(rng, lines, smoothed)
-    return score(unsmear_lines(y, seed), lines), score(lmfit_lines(y), lines)
+    return score(unsmear_lines(y, seed), lines), score(lmfit_lines(y, len(lines) + 1), lines)
 
 
 def cells(scores):

@@ -68,7 +68,16 @@ def split_features(sightings: Sightings, count: int) -> tuple[list[Ints], list[I
     return sorted(features[:count], key=position), sorted(features[count:], key=position)
 
 
-def leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
+def required_lines(sightings: Sightings, required: list[Ints]) -> list[tuple[Line, Ints]]:
+    """Each line and its feature, in order of the positions that the lines state."""
+    lines = [
+        (describe(sightings, lean, len(feature) / sightings.draws), feature)
+        for feature, lean in zip(required, _leanest(sightings, required), strict=True)
+    ]
+    return sorted(lines, key=lambda pair: pair[0].position.value)
+
+
+def _leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
     """Each required line in the draws that have the fewest other lines on top of it.
 
     An extra line that the data merely allow takes its flux from a real one, and would bias it.

@@ -7,12 +7,11 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines import layout as at
-from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
 from unsmear.lines.defaults import check_inside, points_to_fit, resolve
 from unsmear.lines.features import Sightings, find_features, flat_draws
-from unsmear.lines.fit import Curves, LineFit, curves_of
+from unsmear.lines.fit import Curves, LineFit, curves_of, shared_draws
 from unsmear.lines.goodness import goodness_of_fit
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
@@ -20,19 +19,8 @@ from unsmear.lines.problem import build_problem
 from unsmear.lines.robustness import try_variants
 from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior, sample, with_count
 from unsmear.lines.spectrum import Spectrum
-from unsmear.lines.start import free_parameters
 
 _TRIM = 0.03
-_SHARED_NAMES = {
-    "lorentzian_share": at.MIXING,
-    "tail_asymmetry": at.TAIL,
-    "skew": at.SKEW,
-    "step": at.STEP,
-    "width_spread": at.SPREAD,
-    "noise_growth": at.GROWTH,
-    "noise_correlation": at.LAG1,
-    "shape_error": at.SHAPE_ERROR,
-}
 
 
 def count_lines(
@@ -82,12 +70,9 @@ def count_lines(
     states, figures = flat_draws(problem, posterior.snapshots)
     sightings = Sightings.of(states, figures, at.LINE, at.KNOWN)
     required, weaker = answers.split_features(sightings, count)
-    lines = [
-        answers.describe(sightings, lean, len(feature) / sightings.draws)
-        for feature, lean in zip(required, answers.leanest(sightings, required), strict=True)
-    ]
-    lines.sort(key=lambda line: line.position.value)
+    lines = [line for line, _ in answers.required_lines(sightings, required)]
     curves = curves_of(problem, states, min(40, 4_000_000 // len(points)))
+    shared = shared_draws(problem, states)
     goodness = goodness_of_fit(curves.residuals)
     dips = _true_dips(_probable(Sightings.of(states, figures, at.DIP)), points, curves)
     variants = try_variants(points, model, settings) if robustness else []
@@ -102,7 +87,7 @@ def count_lines(
         shoulders=answers.shoulders(_probable(Sightings.of(states, figures, at.WING)), lines),
         spikes=_probable(Sightings.of(states, figures, at.SPIKE)),
         dips=dips,
-        shared=_shared_estimates(problem, states),
+        shared={name: Estimate.from_draws(each) for name, each in shared.items()},
         goodness=goodness,
         upper_limits=limits.upper_limits(points, model, probes, settings) if probes else [],
         robustness=variants,
@@ -141,12 +126,3 @@ def _true_dips(dips: list[Line], points: Spectrum, curves: Curves) -> list[Line]
         for dip in dips
         if abs(dip.height.value) > _TRIM * abs(np.interp(dip.position.value, points.x, flux))
     ]
-
-
-def _shared_estimates(problem: Problem, draws: Snapshots) -> dict[str, Estimate]:
-    free, shared = free_parameters(problem), draws.states["shared"]
-    values = {name: shared[:, which] for name, which in _SHARED_NAMES.items() if free[which]}
-    if free[at.NOISE]:  # NOISE is the scale of what earlier points do not predict
-        unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
-        values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)
-    return {name: Estimate.from_draws(draws) for name, draws in values.items()}

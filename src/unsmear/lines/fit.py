@@ -18,6 +18,18 @@ from unsmear.lines.problem import build_problem
 from unsmear.lines.robustness import Variant
 from unsmear.lines.sampling import Settings
 from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.start import free_parameters
+
+_SHARED_NAMES = {
+    "lorentzian_share": at.MIXING,
+    "tail_asymmetry": at.TAIL,
+    "skew": at.SKEW,
+    "step": at.STEP,
+    "width_spread": at.SPREAD,
+    "noise_growth": at.GROWTH,
+    "noise_correlation": at.LAG1,
+    "shape_error": at.SHAPE_ERROR,
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,16 @@ def curves_of(problem: Problem, draws: Snapshots, number: int) -> Curves:
     chosen = np.linspace(0, draws.states.size - 1, min(number, draws.states.size)).astype(int)
     rows = draw_curves(problem, Snapshots(*(array[chosen] for array in draws))).transpose(1, 0, 2)
     return Curves(rows[at.BASELINE], rows[at.BASELINE] + rows[at.FLUX], rows[at.SCORE])
+
+
+def shared_draws(problem: Problem, draws: Snapshots) -> dict[str, Floats]:
+    """The shape and noise parameters that are inferred, by name."""
+    free, shared = free_parameters(problem), draws.states["shared"]
+    values = {name: shared[:, which] for name, which in _SHARED_NAMES.items() if free[which]}
+    if free[at.NOISE]:  # NOISE is the scale of what earlier points do not predict
+        unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
+        values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)
+    return values
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

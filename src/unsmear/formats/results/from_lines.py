@@ -8,9 +8,9 @@ from unsmear.formats.results.record import BAND, LINE_FIGURES, Group, LineRecord
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import measure
 from unsmear.kernels.lines.layout import Problem, Snapshots
-from unsmear.lines.answers import describe, leanest, split_features
+from unsmear.lines.answers import required_lines, split_features
 from unsmear.lines.features import Sightings
-from unsmear.lines.fit import LineFit, curves_of
+from unsmear.lines.fit import LineFit, curves_of, shared_draws
 from unsmear.lines.problem import build_problem
 
 _FIGURES = [measure.POSITION, measure.HEIGHT, measure.AREA, measure.FWHM]
@@ -21,16 +21,6 @@ _KINDS = {
     "dip": (at.DIP,),
     "swell": (at.SWELL,),
     "spike": (at.SPIKE,),
-}
-_SHARED = {
-    "lorentzian_share": at.MIXING,
-    "tail_asymmetry": at.TAIL,
-    "skew": at.SKEW,
-    "step": at.STEP,
-    "width_spread": at.SPREAD,
-    "noise_growth": at.GROWTH,
-    "noise_correlation": at.LAG1,
-    "shape_error": at.SHAPE_ERROR,
 }
 _MOST_CURVES, _MOST_VALUES = 400, 3_000_000
 _FAINTEST = 0.002  # of its peak: where a component's curve ends
@@ -48,7 +38,7 @@ def record_lines(fit: LineFit, call: Call) -> LineRecord:
     shape = fit.settings.runs, draws.states.size // fit.settings.runs
     index = along("chain", chain=np.arange(shape[0])) | along("draw", draw=np.arange(shape[1]))
     counts = np.isin(draws.parts["kind"], _KINDS["line"]).sum(axis=1)
-    scalars = {"count": counts, **_shared(fit)}
+    scalars = {"count": counts, **shared_draws(problem, draws)}
     required = _required(fit, figures)
     posterior = index | along("chain", "draw", **{n: v.reshape(shape) for n, v in scalars.items()})
     if fit.count:
@@ -77,24 +67,14 @@ def _named(figures: Floats) -> dict[str, Floats]:
     return {name: figures[..., k] for name, k in zip(LINE_FIGURES, _FIGURES, strict=True)}
 
 
-def _shared(fit: LineFit) -> dict[str, Floats]:
-    shared = fit.draws.states["shared"]
-    unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
-    values = {name: shared[:, which] for name, which in _SHARED.items()}
-    values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)
-    return {name: draws for name, draws in values.items() if name in fit.shared}
-
-
 def _required(fit: LineFit, figures: Floats) -> Floats:
     """(draw, line, figure) of the required lines; NaN in a draw that lacks the line."""
     sightings = Sightings.of(fit.draws, figures, *_KINDS["line"])
     required = np.full((len(figures), fit.count, 4), np.nan)
     features, _ = split_features(sightings, fit.count)
-    for k, feature in enumerate(features):
+    for k, (_, feature) in enumerate(required_lines(sightings, features)):
         required[sightings.draw[feature], k] = sightings.figures[feature]
-    # The table of lines goes by the positions that it states, which come from the leanest draws.
-    stated = [describe(sightings, lean, 1).position.value for lean in leanest(sightings, features)]
-    return required[:, np.argsort(stated, kind="stable")]
+    return required
 
 
 def _parts(draws: Snapshots, figures: Floats, kinds: tuple[int, ...]) -> Group:

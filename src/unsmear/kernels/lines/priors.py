@@ -7,16 +7,16 @@ from numpy.random import Generator
 from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
+from unsmear.kernels.lines import wings
+from unsmear.kernels.lines.distributions import (
+    range_density,
+    range_quantile,
+    student_density,
+    student_quantile,
+)
 from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Problem, Record, Records
 from unsmear.kernels.lines.profiles import point_under
-
-# A wing, in units of its line's FWHM and size. Away from the centre it is never much narrower than
-# its line or than its offset, so it makes no peak of its own; and it is comparable in size only
-# when it nearly coincides, so it cannot stand in for half of a blend.
-WING_OFFSET, WING_FURTHEST = 0.7, 6.0
-WING_SHARPEST, WING_NARROWEST, WING_WIDEST = 0.3, 0.8, 5.6
-WING_COINCIDES, WING_SHOULDER, WING_FALL, WING_SIZE_RANGE = 0.58, 0.25, 0.25, 50.0
 
 # What could be a wing is seldom taken for a line of its own.
 LOG_OVERSHADOWED = -5.0
@@ -28,42 +28,6 @@ def shared_value(setup: Record, which: int, unit: float) -> float:
     node = min(int(place), at.QUANTILES - 2)
     here, there = setup.quantiles[which, node], setup.quantiles[which, node + 1]
     return float(here + (place - node) * (there - here))
-
-
-@routine
-def _student_cdf(t: float) -> float:
-    """Student's t with two degrees of freedom: heavy tails, and all in closed form."""
-    return 0.5 + 0.5 * t / math.sqrt(2.0 + t * t)
-
-
-@routine
-def _student_density(value: float, scale: float, low: float, high: float) -> float:
-    if not low <= value <= high:
-        return 0.0
-    spread = 2.0 + (value / scale) ** 2
-    mass = _student_cdf(high / scale) - _student_cdf(low / scale)
-    return 1.0 / (spread * math.sqrt(spread) * scale * mass)
-
-
-@routine
-def _student_quantile(level: float, scale: float, low: float, high: float) -> float:
-    level = (1.0 - level) * _student_cdf(low / scale) + level * _student_cdf(high / scale)
-    return scale * (2.0 * level - 1.0) / math.sqrt(2.0 * level * (1.0 - level))
-
-
-@routine
-def _range_density(value: float, low: float, high: float, is_log: bool) -> float:
-    """A uniform or log-uniform density. A range of one value has density 1."""
-    if not low <= value <= high:
-        return 0.0
-    if low == high:
-        return 1.0
-    return 1.0 / (value * math.log(high / low) if is_log else high - low)
-
-
-@routine
-def _range_quantile(level: float, low: float, high: float, is_log: bool) -> float:
-    return float(low * (high / low) ** level) if is_log else low + level * (high - low)
 
 
 @routine
@@ -81,9 +45,9 @@ def position_density(problem: Problem, parts: Records, part: Record) -> float:
         return 1.0
     if part.kind == at.WING:
         line = parts[part.parent]
-        furthest = WING_FURTHEST * line.fwhm
+        furthest = wings.FURTHEST * line.fwhm
         offset = part.position - line.position
-        return _student_density(offset, WING_OFFSET * line.fwhm, -furthest, furthest)
+        return student_density(offset, wings.OFFSET * line.fwhm, -furthest, furthest)
     if is_inside(problem, part.position) == (part.kind == at.OUTSIDE):
         return 0.0
     if part.kind != at.OUTSIDE:
@@ -100,7 +64,7 @@ def draw_attached_position(rng: Generator, problem: Problem, parts: Records, par
     """The position of a wing, or of a line outside the spans."""
     if part.kind == at.WING:
         line = parts[part.parent]
-        offset = _student_quantile(rng.random(), WING_OFFSET, -WING_FURTHEST, WING_FURTHEST)
+        offset = student_quantile(rng.random(), wings.OFFSET, -wings.FURTHEST, wings.FURTHEST)
         return float(line.position + line.fwhm * offset)
     span, side = pick(rng, problem.spans.shape[0]), pick(rng, 2)
     return float(problem.spans[span, side] + (2 * side - 1) * problem.setup.margin * rng.random())
@@ -118,37 +82,12 @@ def has_own_width(widths: int, kind: int) -> bool:
 
 
 @routine
-def _narrowest_wing(line: Record, position: float) -> float:
-    offset = abs(position - line.position)
-    return float(
-        min(WING_NARROWEST * max(line.fwhm, offset), WING_SHARPEST * line.fwhm + 1.5 * offset)
-    )
-
-
-@routine
-def _largest_wing(line: Record, position: float) -> float:
-    offset = abs(position - line.position) / line.fwhm
-    share = 1.0 if offset < WING_COINCIDES else min(WING_SHOULDER, WING_FALL / offset**2)
-    return float(share * abs(line.size))
-
-
-@routine
-def _overshadows(line: Record, other: Record) -> bool:
-    return bool(
-        _narrowest_wing(line, other.position) <= other.fwhm
-        and other.kind == at.LINE
-        and line.size * other.size > 0.0
-        and abs(other.size) < _largest_wing(line, other.position)
-    )
-
-
-@routine
 def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but: int) -> float:
     """The factors for pairs of a line with others, one slot left out, that look like one line."""
     part, pairs = parts[slot], 0
     for other in range(state.used if problem.setup.rate[at.WING] and is_line(part) else 0):
         if other != slot and other != but and is_line(parts[other]):
-            pairs += _overshadows(part, parts[other]) or _overshadows(parts[other], part)
+            pairs += wings.overshadows(part, parts[other]) or wings.overshadows(parts[other], part)
     return LOG_OVERSHADOWED * pairs
 
 
@@ -156,8 +95,8 @@ def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but
 def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, float, bool]:
     if part.kind == at.WING:
         line = parts[part.parent]
-        widest = WING_WIDEST * max(line.fwhm, abs(part.position - line.position))
-        return _narrowest_wing(line, part.position), widest, True
+        widest = wings.WIDEST * max(line.fwhm, abs(part.position - line.position))
+        return wings.narrowest(line, part.position), widest, True
     if part.kind >= at.DIP:
         return setup.stray_fwhm[part.kind, 0], setup.stray_fwhm[part.kind, 1], True
     return setup.fwhm_low, setup.fwhm_high, setup.fwhm_is_log
@@ -171,8 +110,8 @@ def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
         low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
         value = math.log(part.fwhm / shared[at.WIDTH])
-        return _student_density(value, shared[at.SPREAD], low, high)
-    return float(part.fwhm * _range_density(part.fwhm, low, high, is_log))
+        return student_density(value, shared[at.SPREAD], low, high)
+    return float(part.fwhm * range_density(part.fwhm, low, high, is_log))
 
 
 @routine
@@ -193,9 +132,9 @@ def fwhm_quantile(
     low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
         low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
-        spread = _student_quantile(level, shared[at.SPREAD], low, high)
+        spread = student_quantile(level, shared[at.SPREAD], low, high)
         return float(shared[at.WIDTH] * math.exp(spread))
-    return _range_quantile(level, low, high, is_log)
+    return range_quantile(level, low, high, is_log)
 
 
 @routine
@@ -204,8 +143,8 @@ def size_range(problem: Problem, parts: Records, part: Record) -> tuple[float, f
     setup = problem.setup
     if part.kind == at.WING:
         line = parts[part.parent]
-        largest = _largest_wing(line, part.position)
-        return largest / WING_SIZE_RANGE, largest, True, math.copysign(1.0, line.size)
+        largest = wings.largest(line, part.position)
+        return largest / wings.SIZE_RANGE, largest, True, math.copysign(1.0, line.size)
     if part.kind == at.KNOWN and setup.size_is_log:
         return 0.0, setup.size_high, False, setup.sign  # a measurement needs no threshold
     if is_line(part) and not (setup.size_is_log and setup.measure == at.STRENGTH):
@@ -228,8 +167,8 @@ def size_range(problem: Problem, parts: Records, part: Record) -> tuple[float, f
 def size_density(problem: Problem, parts: Records, part: Record) -> float:
     low, high, is_log, sign = size_range(problem, parts, part)
     if sign == 0.0:
-        return 0.5 * _range_density(abs(part.size), low, high, is_log)
-    return _range_density(sign * part.size, low, high, is_log)
+        return 0.5 * range_density(abs(part.size), low, high, is_log)
+    return range_density(sign * part.size, low, high, is_log)
 
 
 @routine
@@ -237,7 +176,7 @@ def size_quantile(level: float, problem: Problem, parts: Records, part: Record) 
     low, high, is_log, sign = size_range(problem, parts, part)
     if sign == 0.0:
         level, sign = abs(2.0 * level - 1.0), math.copysign(1.0, level - 0.5)
-    return sign * _range_quantile(level, low, high, is_log)
+    return sign * range_quantile(level, low, high, is_log)
 
 
 @routine
