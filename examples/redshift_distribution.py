@@ -9,9 +9,6 @@ from pathlib import Path
 import numpy as np
 
 import unsmear
-from unsmear.nz.comparison import compare_nz
-from unsmear.nz.mock import mock_survey
-from unsmear.nz.priors import LogPrior
 from unsmear.report import figures
 from unsmear.report.figures.comparison import methods, range_counts, redshift_sample, shrinkage
 from unsmear.report.nz_comparison import print_nz_comparison
@@ -20,7 +17,7 @@ folder = Path(sys.argv[1] if len(sys.argv) > 1 else "figures")
 folder.mkdir(parents=True, exist_ok=True)
 
 # 1. A survey of 20,000 galaxies. With exact redshifts, we could just count them.
-survey = mock_survey(20_000, references=1_000, seed=1)
+survey = unsmear.mock_survey(20_000, references=1_000, seed=1)
 edges = np.linspace(-1, 7, 81)
 redshift_sample(survey.true_z, edges=edges, width=0.05).savefig(folder / "exact_redshifts.png")
 
@@ -45,12 +42,13 @@ def alike(fractions):
     return -0.5 * (steps @ steps) / 0.02**2
 
 
-own = unsmear.infer_nz(catalog, edges=edges, prior=LogPrior(alike), chains=2, draws=500, seed=1)
+prior = unsmear.LogPrior(alike)
+own = unsmear.infer_nz(catalog, edges=edges, prior=prior, chains=2, draws=500, seed=1)
 print(f"Under our own prior, the log posterior scatters by {own.log_posterior.std():.1f}.")
 
 # 5. All methods, against the population that the galaxies were drawn from.
 others = {"Dirichlet(1) + reference": helped, "our own prior": own}
-comparison = compare_nz(fit, truth=survey.population, others=others)
+comparison = unsmear.compare_nz(fit, truth=survey.population, others=others)
 print_nz_comparison(comparison)
 methods(comparison).savefig(folder / "methods.png")
 range_counts(comparison, first=(0.4, 0.6), second=(0.6, 0.8)).savefig(folder / "two_ranges.png")

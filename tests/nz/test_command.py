@@ -28,13 +28,13 @@ def summary_of(capsys, words):
 def test_json_is_the_summary_of_the_library(capsys, survey):
     printed = summary_of(
         capsys,
-        "--pdfs likelihood --edges 0 8 8 --groups 0.5 1 --prior dirichlet --alpha 2 "
+        "--pdfs likelihood --edges 0 8 8 --groups 0.5 1 --prior dirichlet --alpha 2 --kernel 0.4 "
         "--reference known.csv --reference-weight 0.5 --chains 2 --draws 100",
     )
     fit = unsmear.infer_nz(
         survey.catalog(groups=[0.5, 1], true_z=None),
         edges=np.arange(9),
-        prior=unsmear.Dirichlet(2),
+        prior=unsmear.Dirichlet(2, kernel=0.4),
         reference=survey.reference,
         reference_weight=0.5,
         chains=2,
