@@ -5,10 +5,12 @@ import pytest
 from arviz_stats.base import array_stats
 from nz.surveys import assert_mean, observed
 from scipy import stats
+from scipy.optimize import brentq
 from scipy.special import logsumexp
 
 from unsmear import Catalog, Clustering, Dirichlet, InputError, infer_nz
-from unsmear.nz import posterior
+from unsmear.kernels.nz.likelihood import Likelihood
+from unsmear.nz import pairwise, posterior
 from unsmear.nz.priors import LogPrior
 
 EDGES = np.arange(4)
@@ -24,8 +26,34 @@ def fit_of(mass, prior, **options):
     return infer_nz(catalog, **{"edges": EDGES, "prior": prior, "seed": 1} | options)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_move_is_in_detailed_balance(seed):
+    """The density of each direction's proposal is measured from the moves themselves."""
+    rng, pair = np.random.default_rng(seed), np.array([3, 1])
+    rows, weights, stiffness = rng.random((30, 4)), rng.random(30), np.ones((2, 4, 4))
+    rest = Likelihood(np.zeros((0, 4)), np.zeros(0), np.eye(4), np.zeros((0, 4)), np.zeros(0))
+    columns = np.vstack([rows.T, weights]).copy()
+    stiffness[0] = 5000
+
+    def move(rho, normal):
+        state, proposal = np.r_[rho, rows @ rho, -0.5 * rho @ rho], np.empty(35)
+        change = pairwise.propose(columns, rest, stiffness, pair, normal, state, proposal)
+        return proposal[:4], change
+
+    def log_flow(start, end):
+        """The likelihood at `start`, times the density of proposing `end` from it."""
+        normal = brentq(lambda x: move(start, x)[0][3] - end[3], -10, 10, xtol=1e-13)
+        slope = (move(start, normal + 1e-5)[0][3] - move(start, normal - 1e-5)[0][3]) / 2e-5
+        log_likelihood = weights @ np.log(rows @ start) - 0.5 * start @ start
+        return log_likelihood + stats.norm.logpdf(normal) - np.log(slope)
+
+    before = rng.dirichlet([5, 5, 5, 2])
+    after, change = move(before, rng.normal())
+    assert after.sum() == pytest.approx(1, abs=1e-12)
+    assert change == pytest.approx(log_flow(after, before) - log_flow(before, after), abs=1e-6)
+
+
 def test_exact_redshifts_give_the_conjugate_dirichlet():
-    """Steps in the sparse bins depend strongly on the state, so this tests the Hastings ratio."""
     counts, alpha = np.array([300, 40, 0, 3, 1]), np.array([1, 3, 0.7, 1, 2])
     fit = infer_nz(
         Catalog.from_redshifts(np.repeat(np.arange(5) + 0.5, counts)),

@@ -24,9 +24,6 @@ from unsmear.nz.sample import Sample
 from unsmear.nz.stack import Stack
 from unsmear.nz.validate import ascending, numbers
 
-# Enough for a table and a figure. A Dirichlet prior on fine bins is slow to sample.
-_REFIT_DRAWS = 1000
-
 
 @dataclass(frozen=True)
 class Score:
@@ -173,7 +170,7 @@ def _refit(
 ) -> NzFit:
     chains, draws, _ = fit.draws.shape
     extras = fit.run.extras if fit.run else Extras.of(None, 1.0, None)
-    sampling = Sampling(rng.spawn(chains), min(draws, max(_REFIT_DRAWS // chains, 10)))
+    sampling = Sampling(rng.spawn(chains), draws)
     return fit_hierarchy(fit, sample, prior, extras, fit.calibration, sampling, rng)
 
 
