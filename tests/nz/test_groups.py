@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from nz.surveys import holds, observed, warned
+from scipy import stats
 
 from unsmear import Catalog, InputError, infer_nz
 from unsmear.base.workers import workers
@@ -114,3 +115,22 @@ def test_bins_that_are_often_exactly_zero_do_not_look_unconverged():
         ess, rhat = ess_and_rhat(Distribution.from_tallies(draws, 1), [1000], pool)
     assert ess > 3000
     assert rhat < 1.005
+
+
+def test_the_noise_of_a_sampled_prior_does_not_move_the_groups(population):
+    truths = [population[0][np.digitize(population[1], CUTS) == k].mean() for k in range(3)]
+    pulls = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        z = rng.normal(rng.normal(1, 0.25, 4000), 0.15)
+        # Posteriors under a normal prior of width 0.3, which is known only from a sample.
+        catalog = Catalog.from_gaussians(
+            1 + 0.8 * (z - 1),
+            0.15 * 0.8**0.5,
+            pdfs="posterior",
+            interim_prior=np.abs(rng.normal(1, 0.3, 20_000)),
+            groups=np.digitize(z, CUTS),
+        )
+        means = [group.mean_z for group in infer_nz(catalog, draws=300, seed=1).groups.values()]
+        pulls += [(mean.value - truth) / mean.sd for mean, truth in zip(means, truths, strict=True)]
+    assert np.sum(np.square(pulls)) < stats.chi2.ppf(0.999, len(pulls))

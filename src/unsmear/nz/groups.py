@@ -3,7 +3,8 @@
 A group's distribution is the weighted sum of its members' posteriors under that draw of the
 parent. Which galaxies happened to be observed adds noise, drawn by perturbing each galaxy's share.
 The perturbations are conditioned on one fact: unweighted, all the posteriors sum to the parent's
-draw. So the noise that the parent's draws already hold is not counted twice.
+draw. So the noise that the parent's draws already hold is not counted twice. The sum holds only
+to within the PDFs' ripples, which no choice of galaxies could make up for.
 """
 
 from dataclasses import replace
@@ -58,19 +59,26 @@ def group_fractions(
     rho, galaxies = posterior.rho.reshape(-1, size), responses.rows.size
     noises, excess = {}, _summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
     for group, covariance in covariances.items():
-        variances, modes = np.linalg.eigh(covariance)
-        root = modes * np.sqrt(variances.clip(0))
-        noise = rng.standard_normal((len(rho), variances.size)) @ root.T
+        noise = _draw_normal(rng, covariance, len(rho))
         noises[group] = noise[:, -size:]
         excess += noise[:, :size]
     unweighted = sum(covariance[:size, :size] for covariance in covariances.values())
-    blame = np.linalg.solve(unweighted + _RIDGE * np.eye(size), excess.T).T
+    slack = posterior.ripples.score_variance(posterior.compressed.likelihood, expansion.centre)
+    if slack.any():
+        excess += _draw_normal(rng, slack, len(rho))
+    blame = np.linalg.solve(unweighted + slack + _RIDGE * np.eye(size), excess.T).T
     for group, covariance in covariances.items():
         summed = _summed_posteriors(pools[group].likelihood(), rho)
         perturbed = summed + noises[group] - blame @ covariance[:size, -size:]
         # Gaussian noise on a galaxy or two could leave less than nothing.
         result[group] = np.maximum(perturbed, 0.01 * np.abs(summed)).reshape(posterior.rho.shape)
     return result / galaxies
+
+
+def _draw_normal(rng: np.random.Generator, covariance: Floats, draws: int) -> Floats:
+    variances, modes = np.linalg.eigh(covariance)
+    root = modes * np.sqrt(variances.clip(0))
+    return np.asarray(rng.standard_normal((draws, variances.size)) @ root.T)
 
 
 def _summed_posteriors(likelihood: Likelihood, rho: Floats) -> Floats:

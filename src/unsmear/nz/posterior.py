@@ -68,6 +68,7 @@ class Posterior:
     steps: float
     likelihood: Likelihood
     extended: Likelihood
+    ripples: Ripples
     prior: Approximation
     chains: Sampler
 
@@ -180,6 +181,7 @@ def sample_posterior(
                 steps=trace.steps * sampling.thin,
                 likelihood=likelihood,
                 extended=extended,
+                ripples=mode.ripples,
                 prior=fit,
                 chains=chains.resumed([], Executor()),  # A result outlives the threads.
             )

@@ -102,6 +102,10 @@ class Ripples:
             rows=likelihood.rows[~crowded], weights=likelihood.weights[~crowded], scatter=scatter
         )
 
+    def score_variance(self, likelihood: Likelihood, rho: Floats) -> Floats:
+        """What the ripples add to the covariance of the score."""
+        return self._variance(_Score.at(likelihood, rho).response)
+
     def _variance(self, response: Floats) -> Floats:
         index = np.arange(len(response))
         correlation = np.exp(-0.5 * ((index[:, None] - index) / self.length) ** 2)
