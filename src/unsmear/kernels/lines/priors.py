@@ -18,8 +18,8 @@ from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Problem, Record, Records
 from unsmear.kernels.lines.profiles import point_under
 
-# What could be a wing is seldom taken for a line of its own.
-LOG_OVERSHADOWED = -5.0
+# What could be a wing is seldom a line of its own, and a blend seldom a line with a dip in it.
+_LOG_UNLIKELY_PAIR = -5.0
 
 
 @routine
@@ -82,13 +82,23 @@ def has_own_width(widths: int, kind: int) -> bool:
 
 
 @routine
+def _hides(line: Record, other: Record) -> bool:
+    if not is_line(line):
+        return False
+    if other.kind == at.DIP:
+        return bool(abs(other.position - line.position) < 0.5 * line.fwhm)
+    return wings.overshadows(line, other)
+
+
+@routine
 def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but: int) -> float:
-    """The factors for pairs of a line with others, one slot left out, that look like one line."""
+    """The factors for the unlikely pairs that a part forms with all slots `but` one."""
     part, pairs = parts[slot], 0
-    for other in range(state.used if problem.setup.rate[at.WING] and is_line(part) else 0):
-        if other != slot and other != but and is_line(parts[other]):
-            pairs += wings.overshadows(part, parts[other]) or wings.overshadows(parts[other], part)
-    return LOG_OVERSHADOWED * pairs
+    pairs_up = problem.setup.rate[at.WING] > 0.0 and (is_line(part) or part.kind == at.DIP)
+    for other in range(state.used if pairs_up else 0):
+        if other != slot and other != but:
+            pairs += _hides(part, parts[other]) or _hides(parts[other], part)
+    return _LOG_UNLIKELY_PAIR * pairs
 
 
 @routine
