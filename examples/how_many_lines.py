@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import unsmear
-from unsmear.report import figures
+from unsmear import figures
 from unsmear.report.evidence import print_comparison
 from unsmear.report.lines import print_lines
 

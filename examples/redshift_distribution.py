@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import unsmear
-from unsmear.report import figures
-from unsmear.report.figures.comparison import methods, range_counts, redshift_sample, shrinkage
+from unsmear import figures
 from unsmear.report.nz_comparison import print_nz_comparison
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "figures")
@@ -19,7 +18,7 @@ folder.mkdir(parents=True, exist_ok=True)
 # 1. A survey of 20,000 galaxies. With exact redshifts, we could just count them.
 survey = unsmear.mock_survey(20_000, references=1_000, seed=1)
 edges = np.linspace(-1, 7, 81)
-redshift_sample(survey.true_z, edges=edges, width=0.05).savefig(folder / "exact_redshifts.png")
+figures.redshift_sample(survey.true_z, edges=edges, width=0.05).savefig(folder / "exact.png")
 
 # 2. Each has only a PDF. The PDFs are honest, and yet their stack is too broad.
 catalog = survey.catalog()
@@ -50,10 +49,12 @@ print(f"Under our own prior, the log posterior scatters by {own.log_posterior.st
 others = {"Dirichlet(1) + reference": helped, "our own prior": own}
 comparison = unsmear.compare_nz(fit, truth=survey.population, others=others)
 print_nz_comparison(comparison)
-methods(comparison).savefig(folder / "methods.png")
-range_counts(comparison, first=(0.4, 0.6), second=(0.6, 0.8)).savefig(folder / "two_ranges.png")
+figures.methods(comparison).savefig(folder / "methods.png")
+figures.range_counts(comparison, first=(0.4, 0.6), second=(0.6, 0.8)).savefig(
+    folder / "two_ranges.png"
+)
 
 # 6. The population is in turn a prior for each of its galaxies.
 before, after = survey.z - survey.true_z, fit.galaxies().mean - survey.true_z
 print(f"A galaxy's error falls from {before.std():.4f} to {after.std():.4f}.")
-shrinkage(fit).savefig(folder / "shrinkage.png")
+figures.shrinkage(fit).savefig(folder / "shrinkage.png")

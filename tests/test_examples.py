@@ -14,7 +14,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
     ("script", "says"),
     [
         ("how_many_lines.py", "With areas up to 3, 2 lines are required."),
-        ("redshift_distribution.py", "stack"),
+        ("redshift_distribution.py", "A galaxy's error falls from"),
     ],
 )
 def test_example(script, says, tmp_path):

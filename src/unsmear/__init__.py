@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from unsmear.base.errors import InputError as InputError
     from unsmear.formats.catalogs import read_catalog as read_catalog
+    from unsmear.formats.clustering import read_clustering as read_clustering
     from unsmear.formats.model_file import read_model as read_model
     from unsmear.formats.spectra import read_spectrum as read_spectrum
     from unsmear.lines.comparison import compare_evidence as compare_evidence
@@ -27,8 +28,13 @@ if TYPE_CHECKING:
     from unsmear.nz.priors import Dirichlet as Dirichlet
     from unsmear.nz.priors import LogPrior as LogPrior
     from unsmear.nz.priors import Smooth as Smooth
+    from unsmear.nz.tabulate import histogram as histogram
+    from unsmear.nz.tabulate import kernel_density as kernel_density
+    from unsmear.nz.tabulate import pdfs_in_bins as pdfs_in_bins
+    from unsmear.nz.tabulate import pdfs_on_grid as pdfs_on_grid
     from unsmear.report import figures as figures
     from unsmear.results.lines import count_lines as count_lines
+    from unsmear.results.nz import continue_nz as continue_nz
     from unsmear.results.nz import infer_nz as infer_nz
     from unsmear.results.saved import load as load
 
@@ -51,13 +57,19 @@ _HOMES = {
     "Spectrum": "lines.spectrum",
     "compare_evidence": "lines.comparison",
     "compare_nz": "nz.comparison",
+    "continue_nz": "results.nz",
     "count_lines": "results.lines",
     "figures": "report.figures",
+    "histogram": "nz.tabulate",
     "infer_nz": "results.nz",
+    "kernel_density": "nz.tabulate",
     "load": "results.saved",
     "mock_spectrum": "lines.mock",
     "mock_survey": "nz.mock",
+    "pdfs_in_bins": "nz.tabulate",
+    "pdfs_on_grid": "nz.tabulate",
     "read_catalog": "formats.catalogs",
+    "read_clustering": "formats.clustering",
     "read_model": "formats.model_file",
     "read_spectrum": "formats.spectra",
     "textbook_problem": "lines.mock",

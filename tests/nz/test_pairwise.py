@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import logsumexp
 
-from unsmear import Catalog, Clustering, Dirichlet, InputError, infer_nz
+from unsmear import Catalog, Clustering, Dirichlet, InputError, infer_nz, mock_survey
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.nz import pairwise, posterior
 from unsmear.nz.priors import LogPrior
@@ -142,3 +142,14 @@ def test_the_smooth_log_prior_is_a_scale_mixture_of_gaussians(mass):
 def test_a_bad_prior_is_named(mass, prior, words):
     with pytest.raises(InputError, match=words):
         fit_of(mass, prior)
+
+
+def test_a_flat_log_prior_matches_dirichlet_with_strata_and_weights():
+    survey = mock_survey(1500, seed=1)
+    catalog = survey.catalog(strata=survey.magnitude > 24, weights=1 / (1 + np.abs(survey.z)))
+    fits = [
+        infer_nz(catalog, edges=np.linspace(0, 5, 11), prior=prior, draws=200, seed=1)
+        for prior in (LogPrior(lambda _: 0.0), Dirichlet(1))
+    ]
+    error = fits[0].mean_z.sd * 1.25 * np.sqrt(sum(1 / fit.diagnostics.min_ess for fit in fits))
+    assert abs(fits[0].mean_z.value - fits[1].mean_z.value) < 4 * error

@@ -1,4 +1,4 @@
-"""`infer_nz`, as users call it."""
+"""`infer_nz` and `continue_nz`, as users call them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 from unsmear.formats.results.from_nz import record_nz
 from unsmear.formats.results.provenance import Call
 from unsmear.formats.results.record import NzRecord
-from unsmear.nz import infer
+from unsmear.nz import continuation, infer
 from unsmear.nz.fit import NzFit
 from unsmear.results.result import Result, returning
 
@@ -23,3 +23,4 @@ class NzResult(NzFit, Result):
 
 
 infer_nz = returning(NzResult, infer.infer_nz)
+continue_nz = returning(NzResult, continuation.continue_nz)

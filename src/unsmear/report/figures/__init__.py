@@ -1,5 +1,6 @@
 """Figures of results. Each takes axes, or makes its own, and returns the figure."""
 
+from unsmear.report.figures.comparison import methods, range_counts, redshift_sample, shrinkage
 from unsmear.report.figures.line_counts import corner, counts, positions, tempering
 from unsmear.report.figures.redshifts import correlations, gallery, groups, nz, pit, traces
 from unsmear.report.figures.spectra import spectrum
@@ -10,9 +11,13 @@ __all__ = [
     "counts",
     "gallery",
     "groups",
+    "methods",
     "nz",
     "pit",
     "positions",
+    "range_counts",
+    "redshift_sample",
+    "shrinkage",
     "spectrum",
     "tempering",
     "traces",
