@@ -96,3 +96,11 @@ def test_a_run_without_out_imports_nothing_for_files_or_figures():
         "assert not {'matplotlib', 'jinja2', 'h5netcdf'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("job", RUNS)
+def test_a_closed_pipe_does_not_cost_the_result(job):
+    command = [sys.executable, "-m", "unsmear", *RUNS[job], "--out", "run"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert load("run/result.nc").record.kind == job

@@ -166,10 +166,12 @@ def lines(
         draws=draws,
         **shared,
     )
-    if json:
-        print(dumps(fit.summary(), allow_nan=False))
-        print_line_remarks(fit)
-    else:
-        print_lines(fit)
-    if output:
-        output.finish(fit, fit.settings.seed)
+    try:
+        if json:
+            print(dumps(fit.summary(), allow_nan=False))
+            print_line_remarks(fit)
+        else:
+            print_lines(fit)
+    finally:  # A reader that leaves early, such as `head`, must not cost the files.
+        if output:
+            output.finish(fit, fit.settings.seed)

@@ -152,20 +152,22 @@ def nz(
         seed=seed,
         threads=threads,
     )
-    comparison = compare_nz(fit, truth=population, threads=threads) if compare else None
-    if json:
-        others_found = {"comparison": comparison.summary()} if comparison else {}
-        print(dumps(fit.summary() | others_found, allow_nan=False))
-        print_nz_remarks(fit)
-    else:
-        print_nz(fit)
-        if comparison:
-            print()
-            print_nz_comparison(comparison)
-    if output:
-        output.finish(fit, fit.seed)
-    if galaxies:
-        write_galaxies(fit, galaxies)
+    try:
+        comparison = compare_nz(fit, truth=population, threads=threads) if compare else None
+        if json:
+            others_found = {"comparison": comparison.summary()} if comparison else {}
+            print(dumps(fit.summary() | others_found, allow_nan=False))
+            print_nz_remarks(fit)
+        else:
+            print_nz(fit)
+            if comparison:
+                print()
+                print_nz_comparison(comparison)
+    finally:  # A reader that leaves early, such as `head`, must not cost the files.
+        if output:
+            output.finish(fit, fit.seed)
+        if galaxies:
+            write_galaxies(fit, galaxies)
 
 
 def _even_edges(edges: tuple[float, float, int] | None) -> Floats | None:
