@@ -76,6 +76,12 @@ def test_known_lines_are_counted_and_measured():
     assert fit.lines[1].position.value == 150 and fit.lines[1].height.value < 1.5
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shared_width_resolves_a_lone_blend(seed):
+    y = gaussian(96, 30, 10) + gaussian(104, 26, 10) + noise(seed)
+    assert fit_of(y, widths="shared").count == 2
+
+
 def test_shared_width_and_count_prior():
     fit = fit_of(ONE_LINE.y + gaussian(140, 9, 11), widths="shared", wings=False)
     assert fit.lines[0].fwhm.value == pytest.approx(fit.lines[1].fwhm.value, rel=0.01)

@@ -43,7 +43,7 @@ class Posterior:
 
 
 def warm_up(ladder: Ladder, log_prior: Floats) -> None:
-    """Cool, let go of the noise parameters that the start holds, and tune."""
+    """Cool, let go of the parameters that the start holds, and tune."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
     first_jumps = _STAGES_FOR_DIPS if _dips_dominate(ladder.problem) else 0
     ladder.set_rungs(tuning=True)

@@ -8,6 +8,7 @@ from unsmear.kernels.lines.layout import Problem, Run
 from unsmear.lines.model import LineModel
 
 _EAGER, _FAR_ABOVE = 0.35, 40.0  # in units of the noise
+_NARROW = 0.6
 
 
 def free_parameters(problem: Problem) -> Bools:
@@ -23,10 +24,12 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     """One chain at beta = 1.
 
     Free noise can stand in for a crowd of like lines, none of which could pay its way alone. So
-    an `eager` run starts with the noise held low, unless some line stands far above it.
+    an `eager` run starts with the noise held low, unless some line stands far above it. Likewise
+    one broad line can stand in for a blend, so a shared width starts out held narrow.
     """
     assert model.scales is not None
     scales, known = model.scales, model.known
+    narrow = model.widths == "shared"
     eager = eager and scales.y_range < _FAR_ABOVE * scales.noise
     setup, y = problem.setup, problem.points[at.Y]
     order, size = problem.basis.shape[0], baseline_size(problem)
@@ -34,7 +37,7 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     states = np.zeros(1, at.STATE)
     typical_fwhm = setup["points_per_fwhm"] * np.median(problem.points[at.SPACING])
     wanted = np.zeros(at.SHARED)
-    wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm, 0.1
+    wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm * (_NARROW if narrow else 1.0), 0.1
     wanted[[at.SHAPE_ERROR, at.BEND]] = np.inf
     noise = _EAGER * scales.local_noise if eager else y - scales.background
     wanted[at.NOISE] = np.sqrt(np.mean(noise**2 / problem.points[at.VARIANCE]))
@@ -52,6 +55,7 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0
     rungs["free"] = free_parameters(problem)
     rungs["free"][0, at.NOISE if eager else at.LAG1 : at.LAG3 + 1] = False
+    rungs["free"][0, at.WIDTH] &= not narrow
     inset = 1e-3 * (setup["level_high"] - setup["level_low"])
     level = np.clip(y.mean(), setup["level_low"] + inset, setup["level_high"] - inset)
     return Run(

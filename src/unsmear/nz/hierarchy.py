@@ -141,7 +141,7 @@ def _data_warnings(
         yield f"Left out {extras.unknown:,} reference redshifts that are NaN or a sentinel."
     if calibrated and calibrated.left_out:
         yield (
-            f"Left out {calibrated.left_out:,} calibration galaxies that have a bad PDF or no "
+            f"Left out {calibrated.left_out:,} of the calibration galaxies, for a bad PDF or no "
             "known redshift."
         )
     if blind:
