@@ -86,7 +86,7 @@ def _hides(line: Record, other: Record) -> bool:
     if not is_line(line):
         return False
     if other.kind == at.DIP:
-        return bool(abs(other.position - line.position) < 0.5 * line.fwhm)
+        return bool(abs(other.position - line.position) < line.fwhm)
     return wings.overshadows(line, other)
 
 
