@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from lmfit.models import GaussianModel, PolynomialModel
+from lmfit_ladder import lmfit_lines
 from scipy.ndimage import gaussian_filter1d
 
 import unsmear
@@ -63,49 +63,6 @@ def unsmear_lines(y, seed):
     return [[(each.low, each.high) for each in line] for line in estimates]
 
 
-def lmfit_lines(y, most):
-    """Add Gaussians to a cubic while the BIC falls: at the highest residual, or by a split.
-
-    It never removes a line, so it may stop at `most`, one too many, and score the same.
-    """
-
-    def fitted(starts):
-        model = PolynomialModel(3)
-        parameters = model.make_params(c0=np.median(y), c1=0, c2=0, c3=0)
-        for k, (centre, area, sd) in enumerate(starts):
-            line = GaussianModel(prefix=f"g{k}_")
-            model += line
-            parameters += line.make_params(
-                center={"value": centre, "min": -1, "max": 1},
-                amplitude={"value": area, "min": 0},
-                sigma={"value": sd, "min": 0.005, "max": 0.35},
-            )
-        return model.fit(y, parameters, x=X / 125 - 1, max_nfev=2000)
-
-    best, lines = fitted([]), []
-    while len(lines) < most:
-        residual = gaussian_filter1d(y - best.best_fit, 2)
-        tries = [[*lines, (X[residual.argmax()] / 125 - 1, 0.08 * residual.max(), 0.03)]]
-        for k, (centre, area, sd) in enumerate(lines):
-            halves = [(centre + side * 0.6 * sd, area / 2, 0.8 * sd) for side in (-1, 1)]
-            tries.append([*lines[:k], *halves, *lines[k + 1 :]])
-        result = min(map(fitted, tries), key=lambda result: result.bic)
-        if result.bic >= best.bic:
-            break
-        names = ("center", "amplitude", "sigma")
-        best = result
-        lines = [[best.params[f"g{k}_{n}"].value for n in names] for k in range(len(lines) + 1)]
-
-    def interval(k, name, scale, shift=0):
-        parameter = best.params[f"g{k}_{name}"]
-        return tuple(
-            scale * (parameter.value + shift + s * (parameter.stderr or 0)) for s in (-1, 1)
-        )
-
-    scales = (("center", 125, 1), ("height", 1), ("amplitude", 125), ("fwhm", 125))
-    return sorted([interval(k, *scale) for scale in scales] for k in range(len(lines)))
-
-
 def score(found, lines):
     """Whether just the true lines were found, and then which intervals hold the truth."""
     pairs = list(zip(found, lines, strict=False))
@@ -128,7 +85,9 @@ def trial(task):
     rng = np.random.default_rng([list(ROWS).index(row), seed])
     lines = make_lines(rng)
     y = simulate(rng, lines, smoothed)
-    return score(unsmear_lines(y, seed), lines), score(lmfit_lines(y, len(lines) + 1), lines)
+    # The ladder never removes a line, so it may stop at one too many, and score the same.
+    theirs = lmfit_lines(y, degree=3, most=len(lines) + 1)
+    return score(unsmear_lines(y, seed), lines), score(theirs, lines)
 
 
 def cells(scores):

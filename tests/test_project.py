@@ -13,6 +13,7 @@ LAYERS = [
     {"base"},
     {"kernels"},
     {"lines", "nz"},
+    {"batch"},
     {"formats", "report"},
     {"results"},
     {"cli", "rail"},

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from unsmear.formats.clustering import read_clustering as read_clustering
     from unsmear.formats.model_file import read_model as read_model
     from unsmear.formats.spectra import read_spectrum as read_spectrum
+    from unsmear.formats.spectra.many import read_spectra as read_spectra
     from unsmear.lines.comparison import compare_evidence as compare_evidence
     from unsmear.lines.fit import LineFit as LineFit
     from unsmear.lines.fixed_count import FixedCountModel as FixedCountModel
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from unsmear.nz.tabulate import pdfs_in_bins as pdfs_in_bins
     from unsmear.nz.tabulate import pdfs_on_grid as pdfs_on_grid
     from unsmear.report import figures as figures
+    from unsmear.results.batch import count_lines_in_each as count_lines_in_each
     from unsmear.results.lines import count_lines as count_lines
     from unsmear.results.nz import continue_nz as continue_nz
     from unsmear.results.nz import infer_nz as infer_nz
@@ -59,6 +61,7 @@ _HOMES = {
     "compare_nz": "nz.comparison",
     "continue_nz": "results.nz",
     "count_lines": "results.lines",
+    "count_lines_in_each": "results.batch",
     "figures": "report.figures",
     "histogram": "nz.tabulate",
     "infer_nz": "results.nz",
@@ -71,6 +74,7 @@ _HOMES = {
     "read_catalog": "formats.catalogs",
     "read_clustering": "formats.clustering",
     "read_model": "formats.model_file",
+    "read_spectra": "formats.spectra.many",
     "read_spectrum": "formats.spectra",
     "textbook_problem": "lines.mock",
 }

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from cyclopts import App, Parameter
 
-from unsmear import read_catalog, read_spectrum
+from unsmear import read_catalog, read_spectra
 from unsmear.cli.app import main
 from unsmear.cli.inputs import CatalogInput, SpectrumInput
 
@@ -33,11 +33,11 @@ def table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "read"), [(SpectrumInput, read_spectrum), (CatalogInput, read_catalog)]
+    ("kind", "read"), [(SpectrumInput, read_spectra), (CatalogInput, read_catalog)]
 )
 def test_options_and_keywords_share_their_names(kind, read):
     keywords = list(signature(read).parameters)[1:]
-    assert {field.name for field in fields(kind)} - {"range"} == set(keywords)
+    assert {field.name for field in fields(kind)} == set(keywords)
 
 
 def test_spectrum_options(table):

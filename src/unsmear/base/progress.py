@@ -3,16 +3,35 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
 
 _QUIET_SECONDS = 1.0
+_stand_in: ContextVar[Callable[[float], None] | None] = ContextVar("stand_in", default=None)
+
+
+@contextmanager
+def unseen(stop: Event | None = None) -> Iterator[None]:
+    """Work within, being part of a larger job, shows no bar, and gives up once `stop` is set."""
+
+    def advance(_fraction: float) -> None:
+        if stop is not None and stop.is_set():
+            raise CancelledError
+
+    token = _stand_in.set(advance)
+    try:
+        yield
+    finally:
+        _stand_in.reset(token)
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the fraction done. Short runs show nothing."""
-    if not sys.stderr.isatty():
-        yield lambda _fraction: None
+    if (stand_in := _stand_in.get()) or not sys.stderr.isatty():
+        yield stand_in or (lambda _fraction: None)
         return
 
     from rich.console import Console

@@ -11,7 +11,7 @@ app = App(
     name="unsmear",
     help="Bayesian deconvolution: redshift distributions and spectral line counts.",
 )
-app.command("unsmear.cli.lines:lines", help="Count the lines in a spectrum.")
+app.command("unsmear.cli.lines:lines", help="Count the lines in a spectrum, or in each of many.")
 app.command("unsmear.cli.nz:nz", help="Infer a redshift distribution from per-galaxy PDFs.")
 app.command("unsmear.cli.demo:demo", help="Run the two reference analyses on generated data.")
 app.command("unsmear.cli.report:report", help="Show a saved result again, and write its report.")

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from unsmear.base.errors import InputError
+from unsmear.base.errors import InputError, SeveralSpectra
 
 if TYPE_CHECKING:
+    from unsmear.formats.spectra.many import Spectra
     from unsmear.lines.spectrum import Spectrum
     from unsmear.nz.catalog import Catalog
 
@@ -39,16 +41,26 @@ class SpectrumInput:
     """One spectrum of a table or image that holds several, from 0."""
     pixel: tuple[int, int] | None = None
     """One spectrum of a cube: its x and y, from 0."""
+    each: Literal["column", "row", "block"] | None = None
+    """Fit every column, row or block of a table as a spectrum of its own."""
+    ids: str | None = None
+    """The column that names each spectrum. Rows of single points that share an ID are one."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where 1,234 could be read either way."""
 
-    def read(self, path: Path) -> Spectrum:
+    def read(self, *paths: Path) -> Spectrum | Spectra:
+        """One spectrum, if that is all there is."""
         from unsmear.formats.spectra import read_spectrum
 
         options = asdict(self)
-        window = options.pop("range")
-        spectrum = read_spectrum(path, **options)
-        return spectrum if window is None else spectrum.between(*window)
+        window, each, ids = map(options.pop, ("range", "each", "ids"))
+        if len(paths) == 1 and not (each or ids):
+            with suppress(SeveralSpectra):
+                spectrum = read_spectrum(paths[0], **options)
+                return spectrum if window is None else spectrum.between(*window)
+        from unsmear.formats.spectra.many import read_spectra
+
+        return read_spectra(paths, **asdict(self))
 
 
 @Parameter(group="Reading the catalog")

@@ -79,9 +79,7 @@ class ModelOptions:
 
 
 def lines(
-    file: Path,
-    /,
-    *,
+    *files: Path,
     count: int | None = None,
     max_lines: int | None = None,
     compare: Flag = False,
@@ -93,17 +91,18 @@ def lines(
     draws: int = 500,
     seed: int | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     json: Flag = False,
     out: Path | None = None,
     reading: Annotated[SpectrumInput | None, Parameter(name="*")] = None,
     options: Annotated[ModelOptions | None, Parameter(name="*")] = None,
 ) -> None:
-    """Count the lines in a spectrum.
+    """Count the lines in a spectrum, or in each of many.
 
     Parameters
     ----------
-    file
-        The spectrum.
+    files
+        A spectrum; or several files, a cube or a table of spectra.
     count
         Fit exactly this many lines.
     max_lines
@@ -126,11 +125,15 @@ def lines(
         Repeats a run exactly.
     threads
         How many cores to use; all by default.
+    scheduler
+        The address of a Dask scheduler, whose workers fit many spectra.
     json
         Print the summary as JSON.
     out
-        A folder for result.nc and report.html.
+        A folder for result.nc and report.html; of many spectra, for tables, maps and resuming.
     """
+    if not files:
+        raise InputError("Name the file of a spectrum, or several.")
     if compare and (max_lines is None or count is not None or upper_limits or robustness):
         raise InputError("--compare needs --max-lines, and no --count, limits or --robustness.")
     if compare and out:
@@ -139,14 +142,25 @@ def lines(
         raise InputError("--betas belongs to --compare.")
 
     from unsmear.lines.comparison import compare_evidence
+    from unsmear.lines.spectrum import Spectrum
     from unsmear.report.evidence import print_comparison
     from unsmear.report.lines import print_line_remarks, print_lines
     from unsmear.results.lines import count_lines
 
     options = options or ModelOptions()
-    model, spectrum = options.build(), (reading or SpectrumInput()).read(file)
+    model, spectrum = options.build(), (reading or SpectrumInput()).read(*files)
     shared: dict[str, Any] = {"max_lines": max_lines, "precision": precision, "runs": runs}
     shared |= {"seed": seed, "threads": threads}
+    asked: dict[str, Any] = {"count": count, "robustness": robustness, "draws": draws}
+    asked |= shared | {"upper_limits": upper_limits or ()}
+    if not isinstance(spectrum, Spectrum):
+        from unsmear.cli.batch import count_each
+
+        if compare:
+            raise InputError(f"--compare takes one spectrum, not {len(spectrum):,}.")
+        return count_each(spectrum, model, json, out, scheduler=scheduler, **asked)
+    if scheduler:
+        raise InputError("--scheduler shares out many spectra, and this is one.")
     if compare:
         comparison = compare_evidence(spectrum, model, betas=betas, **shared)
         if json:
@@ -155,17 +169,8 @@ def lines(
             print_comparison(comparison)
         return
     profile = Path(options.shape) if options.shape else None
-    output = Output.prepare(out, [file, options.model, profile]) if out else None
-    limits = upper_limits or ()
-    fit = count_lines(
-        spectrum,
-        model,
-        count=count,
-        upper_limits=limits,
-        robustness=robustness,
-        draws=draws,
-        **shared,
-    )
+    output = Output.prepare(out, [*files, options.model, profile]) if out else None
+    fit = count_lines(spectrum, model, **asked)
     try:
         if json:
             print(dumps(fit.summary(), allow_nan=False))

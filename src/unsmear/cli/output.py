@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unsmear.base.errors import InputError
-
 if TYPE_CHECKING:
     from unsmear.results.lines import LineResult
     from unsmear.results.nz import NzResult
@@ -33,12 +31,9 @@ class Output:
         """Call this before the fit, which a path that cannot be written would waste."""
         from unsmear.formats.results.netcdf import check_result_destination
         from unsmear.formats.results.provenance import describe_file
-        from unsmear.formats.writing import check_destination, writing
+        from unsmear.formats.writing import check_destination, make_folder
 
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"--out takes a folder, and {folder} is a file.")
-        with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         files = [path for path in dict.fromkeys(inputs) if path and path.is_file()]
         result, report = folder / "result.nc", folder / "report.html"
         for path in (result, report):

@@ -91,6 +91,11 @@ class Table:
             values = np.array([as_text(value) for value in values.flat]).reshape(values.shape)
         return values.astype(values.dtype.newbyteorder("="), copy=False)
 
+    def labels(self, wanted: ColumnName) -> list[str]:
+        """A column of IDs as text. Whole numbers have no decimals, however they are stored."""
+        values = self.values(wanted).tolist()
+        return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values]
+
     def numbers(self, wanted: ColumnName, rows: slice = ALL_ROWS) -> Floats:
         """A column as floats, with NaN for missing values. Vectors keep single precision."""
         values = self.values(wanted, rows)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import Table, padded
 from unsmear.formats.files import open_bytes, optional_library
@@ -21,13 +22,33 @@ class Image(Table):
     """An image HDU. Its column has the HDU's name, or is "data" in an unnamed primary HDU."""
 
 
+@dataclass(frozen=True)
+class Scaled:
+    """An image that is stored as integers. astropy would load all of it to scale any part."""
+
+    stored: NDArray[Any]
+    scale: float
+    zero: float
+    blank: int | None
+    dtype = np.dtype(np.float64)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stored.shape
+
+    def __getitem__(self, part: Any) -> Floats:
+        stored = self.stored[part]
+        values = stored.astype(np.float64) * self.scale + self.zero
+        return np.where((stored == self.blank) & (stored.dtype.kind != "f"), np.nan, values)
+
+
 def fits_tables(path: Path) -> list[Table]:
     fits = optional_library("astropy.io.fits", "FITS files")
     # Observatories bend the standard in harmless ways, and astropy remarks on each.
     with warnings.catch_warnings(action="ignore"), open_bytes(path) as opened:
         # astropy would take a truncated archive for a shorter file.
         file = BytesIO(opened.read()) if isinstance(opened, GzipFile) else opened
-        hdus = fits.open(file, lazy_load_hdus=False)
+        hdus = fits.open(file, lazy_load_hdus=False, do_not_scale_image_data=True)
         if _is_cut_short(file, hdus[-1]):
             raise InputError(f"{path} is cut short: its headers promise more than it holds.")
         primary = _keywords(hdus[0], fits)
@@ -54,7 +75,9 @@ def _table(
     if hdu.is_image:
         name = "data" if hdu.name == "PRIMARY" else hdu.name or f"HDU{number}"
         units = {name: str(header.get("BUNIT", ""))}
-        return Image(source, {name: hdu.data}, hdu.name, units, header, number=number)
+        scaling = own.get("BSCALE", 1), own.get("BZERO", 0), own.get("BLANK")
+        data = hdu.data if scaling == (1, 0, None) else Scaled(hdu.data, *scaling)
+        return Image(source, {name: data}, hdu.name, units, header, number=number)
     return Table(
         source,
         {column.name: _TableColumn(hdu.data, column) for column in hdu.columns},

@@ -1,15 +1,25 @@
 """Writing files whole or not at all, and never over an input."""
 
+import csv
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from unsmear.base.errors import InputError
 
 _FORMULA = re.compile(r"(?!-[\d.]+\Z)[-=+@\t\r]")
+
+
+def make_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out takes a folder, and {folder} is a file.")
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def check_destination(path: Path, inputs: Iterable[Path | None] = ()) -> None:
@@ -41,6 +51,15 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """As CSV."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(
+            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in chain([names], rows)
+        )
 
 
 def spreadsheet_text(text: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import ColumnName, Table, choose_block
 from unsmear.formats.files import FileName, file_kind, line_count, read_text, reading
-from unsmear.formats.spectra.choice import is_long_enough, is_named_spectrum
-from unsmear.formats.spectra.extract import extract_spectrum
+from unsmear.formats.spectra.choice import Errors, is_long_enough, is_named_spectrum
+from unsmear.formats.spectra.extract import Index, extract_spectrum
 from unsmear.formats.spectra.images import gather_images
 from unsmear.formats.spectra.jcamp import is_jcamp, jcamp_tables
 from unsmear.formats.spectra.ortec import is_spe, spe_tables
@@ -50,10 +50,27 @@ def read_spectrum(
     decimal
         "." or ",", for text in which a number such as 1,234 could be read either way.
     """
+    errors, index = stated_errors(sigma, ivar, variance), stated_index(row, pixel)
+    table = spectrum_block(spectrum_tables(Path(path), decimal), block, y)
+    return extract_spectrum(table, x, y, errors, index)
+
+
+def stated_errors(
+    sigma: str | float | None, ivar: str | float | None, variance: str | float | None
+) -> Errors:
+    stated = {"sigma": sigma, "ivar": ivar, "variance": variance}
+    return {kind: value for kind, value in stated.items() if value is not None}
+
+
+def stated_index(row: int | None, pixel: tuple[int, int] | None) -> Index:
     if row is not None and pixel is not None:
         raise InputError("Give row or pixel, not both.")
-    table = choose_block(
-        spectrum_tables(Path(path), decimal),
+    return tuple(pixel[::-1]) if pixel is not None else () if row is None else (row,)
+
+
+def spectrum_block(tables: list[Table], block: ColumnName | None, y: ColumnName | None) -> Table:
+    return choose_block(
+        tables,
         block,
         lambda table: table.name == "COADD",  # SDSS and LAMOST follow it with single exposures.
         lambda table: isinstance(y, str) and table.roles.get("y", "") == table.find(y),
@@ -61,10 +78,6 @@ def read_spectrum(
         is_named_spectrum,
         is_long_enough,
     )
-    stated = {"sigma": sigma, "ivar": ivar, "variance": variance}
-    errors = {kind: value for kind, value in stated.items() if value is not None}
-    index = tuple(pixel[::-1]) if pixel is not None else () if row is None else (row,)
-    return extract_spectrum(table, x, y, errors, index)
 
 
 def spectrum_tables(path: Path, decimal: str | None = None) -> list[Table]:

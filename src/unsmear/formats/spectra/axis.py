@@ -24,9 +24,13 @@ def spectral_axis(header: Header, axes: int) -> int | None:
     for axis in range(1, axes + 1):
         if _SPECTRAL.match(_kind(header, axis)):
             return axis
-    if _SKY.match(_kind(header, 1)):
+    if is_on_sky(header, 1):
         return 3 if axes > 2 else None
     return int(header.get("DISPAXIS", 1)) if axes == 2 else 1
+
+
+def is_on_sky(header: Header, axis: int) -> bool:
+    return _SKY.match(_kind(header, axis)) is not None
 
 
 def coordinates(header: Header, axis: int, size: int, source: str) -> Floats | None:

@@ -14,7 +14,7 @@ from unsmear.lines.spectrum import MIN_POINTS, check_point_count
 
 Errors = Mapping[str, str | float]  # A column or a number, under its kind.
 
-_ERROR_KINDS = ("sigma", "ivar", "variance")
+ERROR_KINDS = ("sigma", "ivar", "variance")
 
 
 def is_long_enough(table: Table) -> bool:
@@ -33,12 +33,12 @@ def choose_xy(
     """The names of x and y. A lone column is y, against its position."""
     x_name = table.roles.get("x") if x is None else table.require(x)
     y_name = table.roles.get("y") if y is None else table.require(y)
-    taken = {x_name, y_name, *(table.require(e) for e in errors.values() if _is_column(e))}
+    taken = {x_name, y_name, *(table.require(e) for e in errors.values() if is_column(e))}
     free = [
         name
         for name in table.numeric()
         if name not in taken
-        and not any(means(role, name) for role in (*_ERROR_KINDS, "flag"))
+        and not any(means(role, name) for role in (*ERROR_KINDS, "flag"))
         and (max(table.shape(name)) > 1 or not is_long_enough(table))
     ]
     named = [name for name in free if means("y", name)]
@@ -59,7 +59,7 @@ def choose_xy(
         raise InputError(f"{table.source} has no column of y values beside {y_name!r}.")
     # One familiar word may come from a title. It is not believed against the numbers.
     is_sure = x is not None or y is not None or (means("x", x_name or "") and means("y", y_name))
-    if x_name and not is_sure and _is_ordered(table, y_name) and not _is_ordered(table, x_name):
+    if x_name and not is_sure and is_ordered(table, y_name) and not is_ordered(table, x_name):
         raise undecided([x_name, y_name], table, "x")
     return x_name, y_name
 
@@ -72,19 +72,17 @@ def choose_errors(
         raise InputError("Give the errors as a column or one number. Spectrum takes an array.")
     if given:
         used = {kind: value for kind, value in given.items() if value != "none"}
-        return {kind: table.require(e) if _is_column(e) else float(e) for kind, e in used.items()}
+        return {kind: table.require(e) if is_column(e) else float(e) for kind, e in used.items()}
     others = [name for name in table.numeric() if name not in (x_name, y_name)]
     others = [name for name in others if table.shape(name) == table.shape(y_name)]
     if "sigma" in table.roles:
         return {"sigma": table.roles["sigma"]}
-    own = {k: [n for n in others if _is_error_of(k, n, y_name)] for k in _ERROR_KINDS}
+    own = {k: [n for n in others if is_error_of(k, n, y_name)] for k in ERROR_KINDS}
     unclaimed = {
         kind: [
-            n
-            for n in others
-            if means(kind, n) and not any(_is_error_of(kind, n, o) for o in others)
+            n for n in others if means(kind, n) and not any(is_error_of(kind, n, o) for o in others)
         ]
-        for kind in _ERROR_KINDS
+        for kind in ERROR_KINDS
     }
     for kind, names in [*own.items(), *unclaimed.items()]:
         if empty := [name for name in names if not np.nan_to_num(read(name)).any()]:
@@ -95,11 +93,11 @@ def choose_errors(
     return {}
 
 
-def _is_column(errors: str | float) -> TypeGuard[str]:
+def is_column(errors: str | float) -> TypeGuard[str]:
     return is_column_name(errors) and errors != "none"
 
 
-def _is_error_of(kind: str, name: str, signal: str) -> bool:
+def is_error_of(kind: str, name: str, signal: str) -> bool:
     """Whether `name` is such as `signal_err` or `d_signal`, or is the E of X, Y, E."""
     if (bare(name), bare(signal), kind) == ("e", "y", "sigma") or _is_sibling(kind, name, signal):
         return True
@@ -119,7 +117,7 @@ def _choose_x(table: Table, free: list[str], y_name: str | None) -> str:
     siblings = [name for name in free if y_name and _is_sibling("x", name, y_name)]
     if named := siblings or [name for name in free if means("x", name)]:
         return only(named if len(named) == 1 else _varying(table, named), table, "x")
-    ordered = [name for name in free if _is_ordered(table, name)]
+    ordered = [name for name in free if is_ordered(table, name)]
     ordered = [name for name in ordered if not means("index", name)] or ordered
     # With no more to go by, x comes first: it may be unsorted, and a smooth y may be in order.
     is_bare = len(free) == 1 + (y_name is None) or (free[0] == "col0" and len(free) == 3)
@@ -134,9 +132,7 @@ def _choose_y(table: Table, free: list[str], x_name: str | None) -> str:
         return "col1"
     rest = [name for name in free if not means("index", name)] or free
     errors = [name for name in rest if re.search(ERROR.removeprefix("e|"), bare(name))]
-    rest = [
-        n for n in rest if n not in errors or not any(_is_error_of("sigma", n, o) for o in free)
-    ]
+    rest = [n for n in rest if n not in errors or not any(is_error_of("sigma", n, o) for o in free)]
     return only(rest if len(rest) == 1 else _varying(table, rest), table, "y")
 
 
@@ -159,7 +155,7 @@ def _varying(table: Table, names: list[str]) -> list[str]:
     return [n for n in names if len(table.shape(n)) > 1 or varies(_finite(table, n))]
 
 
-def _is_ordered(table: Table, name: str) -> bool:
+def is_ordered(table: Table, name: str) -> bool:
     steps = np.diff(_finite(table, name))
     return bool(steps.any() and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95)
 

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.base.errors import InputError
+from unsmear.base.errors import BlankSpectrum, InputError, SeveralSpectra
 from unsmear.formats.columns import ColumnName, Table
+from unsmear.formats.fits import Scaled
 from unsmear.formats.names import bare, means
 from unsmear.formats.spectra.choice import Errors, choose_errors, choose_xy, is_long_enough
 from unsmear.lines.spectrum import MIN_POINTS, Spectrum, check_point_count
@@ -54,7 +55,13 @@ def extract_spectrum(
             notes=[*table.notes, f"Columns: {', '.join(used)}."],
         )
     except InputError as error:
+        if not np.nan_to_num(ys).any() or not all(map(_holds_any, amounts.values())):
+            raise BlankSpectrum(f"{table.source}: {error}") from None
         raise InputError(f"{table.source}: {error}") from None
+
+
+def _holds_any(errors: Floats | float) -> bool:
+    return np.ndim(errors) == 0 or bool(np.nan_to_num(errors, posinf=0).any())
 
 
 def _upright(table: Table) -> Table:
@@ -76,9 +83,11 @@ def _points(table: Table, index: Index, name: str) -> Floats:
     check_point_count(size)
     axes = [int(np.prod(outer))] if len(index) == 1 else [n for n in outer if n > 1]
     if len(index) != len(axes) or not all(0 <= i < n for i, n in zip(index, axes, strict=True)):
-        raise InputError(
+        raise (InputError if index else SeveralSpectra)(
             f"{table.source} holds {' x '.join(map(str, axes[::-1]))} spectra in {name!r}. "
             f"Choose one with {'--pixel X Y' if len(axes) == 2 else '--row'}, counting from 0."
         )
     first, *rest = np.unravel_index(np.ravel_multi_index(index, axes), outer)
+    if isinstance(column := table.columns[name], np.ndarray | Scaled) and name in table.numeric():
+        return np.array(column[first, *rest], dtype=np.float64)  # It touches no other spectrum.
     return np.asarray(table.numbers(name, slice(first, first + 1))[0, *rest], dtype=np.float64)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import Table
-from unsmear.formats.fits import Image
+from unsmear.formats.fits import Image, Scaled
 from unsmear.formats.names import means
 from unsmear.formats.spectra.axis import Header, axis_unit, coordinates, spectral_axis
 from unsmear.lines.spectrum import check_point_count
@@ -30,7 +31,7 @@ def _gather(image: Image, images: Sequence[Image]) -> Table | None:
     if (axis := spectral_axis(header, len(data.shape))) is None:
         return None
     check_point_count(size := data.shape[-axis])
-    planes = _named_planes(header, np.moveaxis(np.asarray(data), -axis, -1), name)
+    planes = _named_planes(header, _points_last(data, axis), name)
     units = dict.fromkeys(planes, image.units[name])
     table = Table(image.source, planes, image.name, units, header, number=image.number)
     y_name = next(iter(planes))
@@ -39,8 +40,7 @@ def _gather(image: Image, images: Sequence[Image]) -> Table | None:
         ((label, values),) = other.columns.items()
         is_same_exposure = other.header.get("EXTVER", 1) == header.get("EXTVER", 1)
         if label != name and is_same_exposure and values.shape in (data.shape, (size,)):
-            array = np.asarray(values)
-            table.columns[label] = np.moveaxis(array, -axis, -1) if array.ndim > 1 else array
+            table.columns[label] = _points_last(values, min(axis, len(values.shape)))
             units[label] = other.units[label]
     if (
         not table.named_like("x")
@@ -54,10 +54,17 @@ def _gather(image: Image, images: Sequence[Image]) -> Table | None:
     return table
 
 
+def _points_last(image: Any, axis: int) -> Any:
+    """A view, so that a cube stays on disk."""
+    if isinstance(image, Scaled):
+        return replace(image, stored=_points_last(image.stored, axis))
+    return np.moveaxis(image, -axis, -1)
+
+
 def _named_planes(header: Header, image: Any, name: str) -> dict[str, Any]:
     """The rows or bands of an image whose header says what each holds, as SDSS and IRAF do."""
     planes = {}
-    for number, plane in enumerate(image[:9] if image.ndim > 1 else (), 1):
-        if label := header.get(f"ARRAY{number}") or header.get(f"BANDID{number}"):
-            planes[re.split(" - |:", str(label))[0].strip()] = plane
+    for k in range(min(image.shape[0], 9) if len(image.shape) > 1 else 0):
+        if label := header.get(f"ARRAY{k + 1}") or header.get(f"BANDID{k + 1}"):
+            planes[re.split(" - |:", str(label))[0].strip()] = image[k]
     return planes or {name: image}

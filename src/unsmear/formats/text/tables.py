@@ -185,6 +185,11 @@ class _TextTable(Table):
     rows: _Rows
     positions: dict[str, int] = field(default_factory=dict)
 
+    def labels(self, wanted: ColumnName) -> list[str]:
+        """As they were typed, so that 007 and 1.10 keep their zeros."""
+        cells = self.rows.load([self.positions[self.require(wanted)]], ALL_ROWS, object)
+        return [cell.strip() for cell in cells[:, 0].tolist()]
+
     def numbers(self, wanted: ColumnName, rows: slice = ALL_ROWS) -> Floats:
         values = self.matrix([wanted], rows)
         return values if len(self.shape(self.require(wanted))) > 1 else values[:, 0]

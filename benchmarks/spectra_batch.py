@@ -1,0 +1,166 @@
+"""Many spectra: speed and accuracy beside an lmfit BIC ladder, and growth with their number.
+
+Both sides are told the same model, fit the same spectra, and use a process for each core.
+Times include starting those processes; CPU time includes theirs.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import loky
+import numpy as np
+import psutil
+from astropy.io import fits
+from lines_simulations import X, blank, blend, faint, score, separate
+from lmfit_ladder import lmfit_lines
+from threadpoolctl import threadpool_limits
+
+import unsmear
+
+SINGLE = ((0, 1),)
+# Seven hyperfine members in three groups, as in N2H+ (1-0), at 7 points to 1 km/s.
+HYPERFINE = tuple(
+    (7 * offset, weight / 7)
+    for offset, weight in zip(
+        (-8.01, -0.61, 0, 0.96, 5.55, 5.98, 6.94), (3, 3, 7, 5, 3, 5, 1), strict=True
+    )
+)
+MOST_LINES = 6
+SMALL_MODEL = ["--shape", "gaussian", "--fwhm", "4", "--baseline", "none", "--noise", "known"]
+
+
+def mixed(rng):
+    return (blank, faint, blend, separate)[rng.integers(4)](rng)
+
+
+def weak(rng):
+    return [(rng.uniform(30, 220), rng.uniform(2, 4), rng.uniform(4, 16))]
+
+
+def clouds(rng):
+    centres = rng.uniform(90, 120) + np.cumsum(rng.uniform(8, 20, rng.integers(4)))
+    return [(centre, 4 * 5 ** rng.random(), rng.uniform(4, 8)) for centre in centres]
+
+
+# Each row: its lines as (position, height in sigma, FWHM), its baseline's degree, its multiplet.
+ROWS = {
+    "0 to 3 Gaussians, some blended; linear baseline": (mixed, 1, SINGLE),
+    "one Gaussian, 2 to 4 sigma high; constant baseline": (weak, 0, SINGLE),
+    "0 to 3 hyperfine multiplets; constant baseline": (clouds, 0, HYPERFINE),
+}
+
+
+def simulate(rng, lines, degree, multiplet):
+    y = rng.standard_normal(X.size) + np.polyval(rng.normal(0, 3, degree + 1), X / 125 - 1)
+    return y + sum(
+        ratio * height * 2 ** (-4 * ((X - x - offset) / fwhm) ** 2)
+        for x, height, fwhm in lines
+        for offset, ratio in multiplet
+    )
+
+
+def ours(ys, degree, multiplet, cores):
+    baseline = ("constant", "linear")[degree]
+    model = unsmear.LineModel(
+        shape="gaussian", widths="free", baseline=baseline, noise="white", multiplet=multiplet
+    )
+    spectra = [unsmear.Spectrum(X, y) for y in ys]
+    result = unsmear.count_lines_in_each(spectra, model, seed=1, threads=cores)
+    figures = ("position", "height", "area", "fwhm")
+    return [
+        [[(line[name]["low"], line[name]["high"]) for name in figures] for line in one["lines"]]
+        for one in result.summary()["spectra"]
+    ]
+
+
+def theirs(ys, degree, multiplet, cores):
+    fit = partial(lmfit_lines, degree=degree, most=MOST_LINES, multiplet=multiplet)
+    if cores == 1:
+        with threadpool_limits(1):
+            return list(map(fit, ys))
+    with loky.ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1"}) as pool:
+        return list(pool.map(fit, ys))
+
+
+def clocks():
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
+def compare(spectra, cores):
+    print(
+        f"| {spectra} spectra each, {cores} cores | ms each | lmfit | speed-up "
+        "| CPU ms each | lmfit | speed-up | right | lmfit |"
+    )
+    print("|---" * 9 + "|")
+    for number, (row, (make_lines, degree, multiplet)) in enumerate(ROWS.items()):
+        rng = np.random.default_rng(number)
+        truths = [make_lines(rng) for _ in range(spectra)]
+        ys = [simulate(rng, lines, degree, multiplet) for lines in truths]
+        times, right = [], []
+        for method in (ours, theirs):
+            method(ys[:1], degree, multiplet, 1)  # Compiles, if need be.
+            start = clocks()
+            found = method(ys, degree, multiplet, cores)
+            times.append(1000 * (clocks() - start) / spectra)
+            right.append(np.mean([score(*pair)[0] for pair in zip(found, truths, strict=True)]))
+        cells = [f"{a:.0f} | {b:.0f} | {b / a:.2f}" for a, b in zip(*times, strict=True)]
+        print(f"| {row} | {' | '.join(cells)} | {right[0]:.1%} | {right[1]:.1%} |", flush=True)
+
+
+def write_cube(path, spectra):
+    """Spectra of 64 channels, half of them with a line, in rows of 10 pixels."""
+    rng = np.random.default_rng(spectra)
+    heights, centres = rng.choice([0, 10], spectra), rng.uniform(15, 50, spectra)
+    cube = heights * 2 ** (-4 * ((np.arange(64)[:, None] - centres) / 4) ** 2)
+    cube = (cube + rng.standard_normal(cube.shape)).astype(np.float32).reshape(64, -1, 10)
+    cards = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CTYPE3": "VRAD", "CRVAL3": 0}
+    fits.writeto(path, cube, fits.Header(cards | {"CDELT1": -0.001, "CDELT2": 0.001}))
+
+
+def measured(command):
+    """Wall time, CPU time, and the peak MB of the command's own process and of all of them."""
+    start, peak = clocks(), np.zeros(2)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            sizes = [one.memory_info().rss / 1e6 for one in (process, *process.children(True))]
+            peak = np.maximum(peak, [sizes[0], sum(sizes)])
+        time.sleep(0.1)
+    if process.returncode:
+        sys.exit(process.stderr.read().decode())
+    return *(clocks() - start), *peak
+
+
+def grow(sizes, cores):
+    print("| spectra in a cube | s | ms each | CPU ms each | peak MB | with workers |")
+    print("|---" * 6 + "|")
+    for spectra in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            write_cube(cube := Path(folder) / "cube.fits", spectra)
+            options = ["--sigma", "1", "--seed", "1", "--threads", str(cores), "--out", folder]
+            command = [sys.executable, "-m", "unsmear", "lines", cube, *SMALL_MODEL, *options]
+            wall, cpu, own, whole = measured(command)
+        each = f"{1000 * wall / spectra:.1f} | {1000 * cpu / spectra:.1f}"
+        print(f"| {spectra:,} | {wall:.1f} | {each} | {own:.0f} | {whole:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spectra", type=int, default=200, help="for each comparison; 0 for none")
+    parser.add_argument(
+        "--sizes", type=int, nargs="*", default=[10, 100, 1000, 10_000], help="multiples of 10"
+    )
+    parser.add_argument("--cores", type=int, default=loky.cpu_count())
+    arguments = parser.parse_args()
+    if arguments.spectra:
+        compare(arguments.spectra, arguments.cores)
+        print()
+    if arguments.sizes:
+        grow(arguments.sizes, arguments.cores)

@@ -1,0 +1,1 @@
+"""Counting lines in many spectra, each on its own."""
