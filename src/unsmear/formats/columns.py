@@ -1,5 +1,6 @@
 """Named columns that are read only when asked for: what every format is turned into."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeGuard
@@ -15,6 +16,7 @@ from unsmear.formats.names import bare, means, simplify, split_unit
 ColumnName = str | int
 ALL_ROWS = slice(None)
 _MOST_STACKED = 9
+_REPEAT = re.compile(r" \[column \d+\]")  # What `distinct` adds to a name.
 
 
 class Column(Protocol):
@@ -78,7 +80,7 @@ class Table:
         return self.columns[name].shape
 
     def unit(self, name: str) -> str:
-        return self.units.get(name) or split_unit(name)[1]
+        return self.units.get(name) or split_unit(_REPEAT.sub("", name))[1]
 
     def __getitem__(self, wanted: ColumnName) -> NDArray[Any]:
         return self.values(wanted)
@@ -129,7 +131,10 @@ class Table:
 
 
 def choose_block(
-    tables: Sequence[Table], block: ColumnName | None, *tests: Callable[[Table], object]
+    tables: Sequence[Table],
+    block: ColumnName | None,
+    *tests: Callable[[Table], object],
+    otherwise: str = "",
 ) -> Table:
     """The block asked for, or else the only one to pass the first of `tests` that any passes."""
     blocks = {i if table.number is None else table.number: table for i, table in enumerate(tables)}
@@ -147,7 +152,7 @@ def choose_block(
     if len(found) != 1:
         problem = "holds several blocks" if found else f"has no block {block!r}"
         shown = ", ".join(labels[:40]) + ", ..." * (len(labels) > 40)
-        raise InputError(f"{tables[0].source} {problem}. Choose with --block: {shown}.")
+        raise InputError(f"{tables[0].source} {problem}. Choose with --block: {shown}.{otherwise}")
     if len(blocks) > 1:
         blocks[found[0]].notes.insert(0, f"Read block {labels[0]}, one of {len(blocks)}.")
     return blocks[found[0]]
@@ -164,6 +169,8 @@ def undecided(candidates: Sequence[str], table: Table, option: str) -> InputErro
     return InputError(
         f"Cannot tell which column of {table.source} is {option}. Choose with "
         f"--{option.replace('_', '-')} from {listing(candidates or table.columns)}."
+        + " To fit them all, give --each column."
+        * (option == "y" and len(candidates) > 1)
     )
 
 

@@ -54,8 +54,8 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    """As CSV."""
-    with path.open("w", encoding="utf-8", newline="") as file:
+    """As CSV. A file's name need not be valid text, and is then escaped."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         csv.writer(file).writerows(
             [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
             for row in chain([names], rows)

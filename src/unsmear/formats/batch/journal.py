@@ -83,11 +83,11 @@ def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     ]
     old, new = before["inputs"], now["inputs"]
     inputs = {
-        "the input no longer has": [name for name in old if name not in new],
-        "the input now also has": [name for name in new if name not in old],
-        "the content has changed of": [n for n in old if n in new and old[n] != new[n]],
+        "the input no longer has {}": [name for name in old if name not in new],
+        "the input now also has {}": [name for name in new if name not in old],
+        "the content of {} has changed": [n for n in old if n in new and old[n] != new[n]],
     }
-    return changes + [f"{change} {listing(names, 5)}" for change, names in inputs.items() if names]
+    return changes + [change.format(listing(names, 5)) for change, names in inputs.items() if names]
 
 
 def _shown(value: Any) -> str:

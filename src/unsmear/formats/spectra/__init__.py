@@ -77,6 +77,7 @@ def spectrum_block(tables: list[Table], block: ColumnName | None, y: ColumnName 
         lambda table: isinstance(y, str) and table.find(y) and is_long_enough(table),
         is_named_spectrum,
         is_long_enough,
+        otherwise=" To fit them all, give --each block.",
     )
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 
 from unsmear.base.errors import InputError, SeveralSpectra
-from unsmear.formats.columns import Column, ColumnName, Table
+from unsmear.formats.columns import Column, ColumnName, Table, choose_block
 from unsmear.formats.fits import Scaled
 from unsmear.formats.names import means
 from unsmear.formats.spectra import spectrum_block, spectrum_tables
@@ -158,20 +159,19 @@ def _blocks(tables: Sequence[Table], how: Reading) -> Contents:
 
 def _long_tables(tables: list[Table], how: Reading) -> list[Table]:
     """The blocks with a point in each row. Blank lines between spectra make several of them."""
-    found = [table for table in tables if table.find(str(how.ids))]
-    if how.block is not None or any(
-        table.columns.keys() != found[0].columns.keys() for table in found
-    ):
-        found = [spectrum_block(tables, how.block, how.y)]
-    has_arrays = any(len(table.shape(name)) > 1 for table in tables for name in table.numeric())
-    return [] if has_arrays else found or tables[:1]
+    if any(len(table.shape(name)) > 1 for table in tables for name in table.numeric()):
+        return []
+    found = [table for table in tables if table.find(str(how.ids))] or tables[:1]
+    if how.block is None and all(one.columns.keys() == found[0].columns.keys() for one in found):
+        return found
+    return [choose_block(tables, how.block, lambda table: table.find(str(how.ids)))]
 
 
 def _groups(parts: Sequence[Table], ids: str, how: Reading) -> Contents:
     """The rows that share an ID are one spectrum, wherever they stand."""
     first, ids = parts[0], parts[0].require(ids)
     numbers: dict[str, int] = {}
-    labels = (label for part in parts for label in part.labels(ids))
+    labels = (normalize("NFC", label) for part in parts for label in part.labels(ids))
     owners = np.fromiter((numbers.setdefault(label, len(numbers)) for label in labels), np.int64)
     rows = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
     used = [name for name, one in first.columns.items() if one.dtype.kind in "fiub" and name != ids]

@@ -52,12 +52,21 @@ def extract_spectrum(
             transmittance=any(
                 means("transmittance", n) for n in (y_name, y_unit, bare(y_name) + y_unit)
             ),
-            notes=[*table.notes, f"Columns: {', '.join(used)}."],
+            notes=[*table.notes, *_about_repeats(table, xs), f"Columns: {', '.join(used)}."],
         )
     except InputError as error:
         if not np.nan_to_num(ys).any() or not all(map(_holds_any, amounts.values())):
             raise BlankSpectrum(f"{table.source}: {error}") from None
         raise InputError(f"{table.source}: {error}") from None
+
+
+def _about_repeats(table: Table, xs: Floats) -> list[str]:
+    """A long table of several spectra also reads as one."""
+    texts = [name for name, column in table.columns.items() if column.dtype.kind in "OSU"]
+    labels = [name for name in table.named_like("id") + texts if table.shape(name) == xs.shape]
+    if not labels or np.unique(xs).size > xs.size / 2:
+        return []
+    return [f"x repeats, yet all rows were taken as one spectrum. --ids {labels[0]} parts them."]
 
 
 def _holds_any(errors: Floats | float) -> bool:

@@ -1,9 +1,10 @@
 """Tables from lines of text. Cells are converted only when their column is asked for."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,10 +17,11 @@ from unsmear.formats.columns import ALL_ROWS, ColumnName, Table, distinct, padde
 from unsmear.formats.files import reading
 from unsmear.formats.text.blocks import LEAST_ROWS, Block, find_blocks
 from unsmear.formats.text.cells import CellError, is_missing, is_number, to_labels, to_numbers
-from unsmear.formats.text.dialect import SEPARATORS, SPACES, Dialect
+from unsmear.formats.text.dialect import SEPARATORS, SPACES, Dialect, is_comment
 from unsmear.formats.text.header import read_header
 
 _LEAST_OTHER_ROWS = 20  # For a table of another width to count, and not to be a list of settings.
+_MOST_LEFT_OUT = 2000  # Lines, among which to look for rows that were missed.
 _NUMBERS = re.compile(r"\s*[-+.\d][-+.\deE]*[\s,;|]+[-+.\d][-+.\deE\s,;|]*")
 _REMARK = re.compile(
     r"#(?<=\d[ \t]#)(?![A-Z/0]+[!?]|N/A|NV\b|\d)[^\"\n]*$|#(?<=\d  #) .*", re.MULTILINE
@@ -70,6 +72,10 @@ def _like_tables(
     if (dialect := Dialect.of(lines, separators)) is None:
         return []
     blocks = list(find_blocks(lines, dialect))
+    if _is_keyed_on_ids(lines, blocks, dialect):
+        numeric = dialect.numeric - {dialect.key}
+        dialect = replace(dialect, numeric=numeric, key=min(numeric))
+        blocks = list(find_blocks(lines, dialect))
     least = min(LEAST_ROWS, max((block.rows.size for block in blocks), default=0))
     labels = units = [""] * dialect.width
     tables: list[_TextTable] = []
@@ -100,6 +106,26 @@ def _like_tables(
             table.notes.append(f"The table is on {table.name}.")
         tables.append(table)
     return tables
+
+
+def _is_keyed_on_ids(lines: list[str], blocks: list[Block], dialect: Dialect) -> bool:
+    """Whether rows were left out only for a word, the same in several, where others have a number.
+
+    IDs such as 101, 102 and "blank" do that. Settings have a word each.
+    """
+    others = dialect.numeric - {dialect.key}
+    if len(others) < 2:
+        return False
+    is_left = np.ones(len(lines), dtype=bool)
+    for block in blocks:
+        is_left[block.rows] = False
+    left = (dialect.cells(lines[i]) for i in np.flatnonzero(is_left)[:_MOST_LEFT_OUT].tolist())
+    keys = Counter(
+        cells[dialect.key]
+        for cells in left
+        if len(cells) == dialect.width and all(is_number(cells[i]) for i in others)
+    )
+    return any(n >= LEAST_ROWS and not (is_missing(k) or is_comment(k)) for k, n in keys.items())
 
 
 @dataclass
