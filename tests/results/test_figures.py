@@ -7,6 +7,7 @@ from matplotlib import pyplot
 
 import unsmear
 from unsmear import InputError, figures
+from unsmear.report.figures.pairs import enclosing_levels
 from unsmear.report.figures.spectra import _extremes
 
 FIGURES = {
@@ -88,3 +89,10 @@ def test_a_figure_that_cannot_be_drawn_says_why(line_fit, nz_fit):
     ]:
         with pytest.raises(InputError, match=cause):
             draw()
+
+
+def test_corner_contours_enclose_their_shares():
+    """A share p of a round Gaussian lies above 1 - p of its peak."""
+    x = np.linspace(-6, 6, 601)
+    density = np.exp(-(x**2 + x[:, None] ** 2) / 2)
+    np.testing.assert_allclose(enclosing_levels(density, (0.95, 0.68)), [0.05, 0.32], rtol=0.01)

@@ -1,5 +1,7 @@
 """The `unsmear` command."""
 
+import atexit
+import gc
 import sys
 
 from cyclopts import App, CycloptsError
@@ -23,6 +25,8 @@ app.command(simulate)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Or Python's last act is to sweep all that Numba and matplotlib have made, for nobody's good.
+    atexit.register(gc.freeze)
     output.arguments.set(sys.argv[1:] if arguments is None else arguments)
     try:
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")

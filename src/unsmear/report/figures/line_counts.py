@@ -1,6 +1,5 @@
 """How many lines there are and where: the posterior's figures."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
@@ -16,6 +15,7 @@ from unsmear.lines.answers import Count
 from unsmear.lines.comparison import EvidenceComparison
 from unsmear.lines.fit import LineFit
 from unsmear.report.figures import style
+from unsmear.report.figures.pairs import draw_pairs
 from unsmear.report.figures.spectra import axis_label
 from unsmear.report.figures.style import Where
 
@@ -104,9 +104,6 @@ def corner(
     `truths`. Unless `ordered`, lines keep no order, which shows the mirror modes. `ax` is a square
     grid that fills its figure.
     """
-    with warnings.catch_warnings(action="ignore"):  # corner imports ArviZ, which greets everyone.
-        from corner import corner as draw
-
     record = line_record(result)
     samples, names = record.samples(ordered), list(columns or corner_columns(record))
     if not names:
@@ -118,25 +115,8 @@ def corner(
     if len(figure.axes) != len(names) ** 2:
         raise InputError("A corner plot needs a figure to itself.")
     figure.set_layout_engine(None)
-    draw(
-        np.column_stack([samples[name] for name in names]),
-        fig=figure,
-        truths=[truths.get(name) for name in names] if truths else None,
-        truth_color=style.ORANGE,
-        color=style.FIT,
-        bins=int(np.clip(2 * np.cbrt(samples[names[0]].size), 10, 36)),
-        smooth=0.9,
-        levels=(0.6827, 0.95),
-        plot_density=False,
-        fill_contours=True,
-        max_n_ticks=3,
-        quiet=True,
-        contour_kwargs={"linewidths": 0.7},
-    )
     grid = np.array(figure.axes).reshape(len(names), -1)
-    for name, below, left in zip(names, grid[-1], grid[:, 0], strict=True):
-        below.set_xlabel(name)  # corner's own labels stand at a fixed place, on long numbers.
-        left.set_ylabel("" if left is grid[0, 0] else name)
+    draw_pairs(grid, {name: samples[name] for name in names}, truths or {})
     figure.align_labels()
     margin = 0.95 / figure.get_figwidth()
     figure.subplots_adjust(margin, margin, 0.98, 0.98, 0.08, 0.08)
