@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from functools import partial
 from itertools import islice
+from multiprocessing import current_process
 from typing import Any
 
 import loky
@@ -44,7 +45,7 @@ def fit_each(
     fit = partial(fit_one, model=model, seed=seed, options={**options, "threads": inner})
     if scheduler is not None:
         return _on_cluster(fit, iter(tasks), scheduler)
-    if cores <= 1 or size <= MOST_ON_THREADS:
+    if cores <= 1 or size <= MOST_ON_THREADS or current_process().daemon:  # It may start none.
         return _on_threads(fit, iter(tasks), cores)
     return _in_processes(fit, iter(tasks), cores)
 

@@ -28,7 +28,7 @@ class SpectrumInput:
     x: str | None = None
     """The column of x, by name or by position from 0."""
     y: str | None = None
-    """The column of y, by name or by position from 0."""
+    """The column of y, by name or by position from 0; with --each column, a pattern."""
     sigma: str | None = None
     """The errors: a column, one number, or "none" to ignore the file's."""
     ivar: str | None = None

@@ -17,7 +17,7 @@ _KEYS = [field.name for field in fields(LineModel) if field.name != "scales"]
 
 
 def read_model(path: str | PathLike[str]) -> LineModel:
-    """Keys are the fields of `LineModel`. `{log = [low, high]}` is a `LogUniform`."""
+    """A `LineModel` from TOML, with its fields as keys. `{log = [low, high]}` is a `LogUniform`."""
     path = Path(path)
     with reading(path):
         stated = {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}

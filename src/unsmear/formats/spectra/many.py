@@ -141,15 +141,15 @@ class Spectra:
         self._sizes = dict(zip(self.files, sizes, strict=True))
 
     def _listed(self, path: Path, is_alone: bool) -> tuple[File, Contents]:
-        sha256 = ""
+        path, sha256 = path.absolute(), ""  # As a worker will name it.
         try:
             stamp, sha256 = _stamp(path), describe_file(path)["sha256"]
-            file = File(path.absolute(), self.how, sha256, stamp)
+            file = File(path, self.how, sha256, stamp)
             return file, self._shelf.keep(file, stamp, contents_of(path, self.how))
         except InputError as error:
             if is_alone:
                 raise
-            file = File(path.absolute(), self.how, sha256, error=type(error)(str(error)))
+            file = File(path, self.how, sha256, error=type(error)(str(error)))
             return file, Contents(1, lambda _: "", lambda k: self._shelf.read(file, k))
 
     def sources(self) -> Iterator[tuple[str, OnDisk]]:
