@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from functools import partial
@@ -78,6 +79,8 @@ def _in_one_pool(
     """Returns the tasks that were lost, if the pool broke."""
     # loky's workers neither inherit threads nor rerun the user's script, as multiprocessing's do.
     pool = loky.ProcessPoolExecutor(cores, initializer=_end_with, initargs=(os.getpid(),))
+    # It renews a worker that has grown, and takes the pages of a mapped cube for a leak.
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
     lost: list[Task] = []
 
     def submit(source: Source) -> Future[Outcome]:
