@@ -35,7 +35,7 @@ def quantile(level):
 def assert_same_pdfs(catalog, tolerance=1e-3):
     """Straight lines 0.01 apart put the CDF within h^2 max|f'| / 12 = 2e-4 of the true one."""
     edges = np.linspace(0, 2, 21)
-    cdf = catalog.form.masses(np.arange(len(catalog)), edges).cumsum(axis=1)
+    cdf = catalog.read().form.masses(edges).cumsum(axis=1)
     assert_allclose(cdf, norm.cdf(edges[1:], Z[:, None], ERR[:, None]), atol=tolerance)
 
 
@@ -111,8 +111,8 @@ def test_qp(tmp_path, encoding, suffix):
         assert len(read_catalog(sorted(tmp_path.iterdir()))) == 12
     # A byte holds a density to 1/510 of its peak, or to 1.8% on this logarithmic scale.
     assert_same_pdfs(catalog, 0.009 if "packed" in encoding else 1e-3)
-    assert_array_equal(catalog.ids, IDS)
-    assert_array_equal(catalog.weights, ERR)
+    assert_array_equal(catalog.read().ids, IDS)
+    assert_array_equal(catalog.read().weights, ERR)
 
 
 def test_several_ensembles_in_one_file(tmp_path):
@@ -184,7 +184,7 @@ def test_a_grid_in_the_first_row_or_in_another_hdu(tmp_path):
     rows = np.c_[np.arange(13), np.vstack([GRID, density(GRID)])]
     fits.writeto(tmp_path / "a.fits", rows)
     assert_same_pdfs(catalog := read_catalog(tmp_path / "a.fits"))
-    assert_array_equal(catalog.ids, np.arange(1, 13))
+    assert_array_equal(catalog.read().ids, np.arange(1, 13))
     hdus = [fits.BinTableHDU(Table(t)) for t in ({"ID": IDS, "PDF": density(GRID)}, {"BINS": GRID})]
     fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(tmp_path / "b.fits")
     assert_same_pdfs(read_catalog(tmp_path / "b.fits"))
@@ -199,9 +199,9 @@ def test_bpz_text(tmp_path):
     ]
     (path := tmp_path / "a.probs").write_text(header + "".join(lines))
     assert_same_pdfs(catalog := read_catalog(path))
-    assert_array_equal(catalog.ids, IDS)
+    assert_array_equal(catalog.read().ids, IDS)
     path.write_text(header + lines[0])
-    assert read_catalog(path).ids == IDS[0]
+    assert read_catalog(path).read().ids == IDS[0]
     for text, message in [("", "no rows"), ("".join(lines)[:-99], "line 13: ")]:
         path.write_text(header + text)
         with pytest.raises(InputError, match=message):
@@ -232,11 +232,11 @@ def test_eazy(tmp_path):
     catalog = read_catalog(path, true_z="z_spec")
     # A prior exp(k z) moves a Gaussian by k sigma^2.
     moved = Z + np.array([0, -2, 3])[classes + 1] * ERR**2
-    below = catalog.form.masses(np.arange(12), np.array([0, 1.0]))[:, 0]
+    below = catalog.read().form.masses(np.array([0, 1.0]))[:, 0]
     assert_allclose(below, norm.cdf(1, moved, ERR), atol=1e-3)
     assert catalog.pdfs == "posterior"
-    assert_array_equal(catalog.interim_prior.classes, classes)
-    assert_allclose(catalog.true_z, Z)
+    assert_array_equal(catalog.read().interim_prior.classes, classes)
+    assert_allclose(catalog.read().true_z, Z)
 
     path.write_bytes(path.read_bytes()[:-5])
     with pytest.raises(InputError, match="cut short"):
@@ -298,8 +298,8 @@ def test_a_frame_in_the_fixed_layout_of_pandas(tmp_path):
 
 def test_null_vectors_stay_as_bad_rows(saved):
     catalog = read_catalog(saved({"pdf": [None, *density(GRID)]}, "a.pq"), grid=(0, 2))
-    assert np.isnan(catalog.form.values[0]).all()
-    assert_array_equal(catalog.form.values[1:], density(GRID))
+    assert np.isnan(catalog.read().form.values[0]).all()
+    assert_array_equal(catalog.read().form.values[1:], density(GRID))
 
 
 def test_samples_and_exact_redshifts(saved):
@@ -339,9 +339,9 @@ def test_several_files_make_one_catalog(saved):
     )
     catalog = read_catalog([first, second], groups="bin", weights=ERR)
     assert_same_pdfs(catalog)
-    assert_array_equal(catalog.ids, IDS)
-    assert catalog.groups.tolist() == [1] * 5 + [2] * 7
-    assert_array_equal(catalog.weights, ERR)
+    assert_array_equal(catalog.read().ids, IDS)
+    assert catalog.read().groups.tolist() == [1] * 5 + [2] * 7
+    assert_array_equal(catalog.read().weights, ERR)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=30)
@@ -358,13 +358,15 @@ def test_a_join_matches_ids_in_any_order(tmp_path_factory, rows, kind):
     )
     catalog = read_catalog(folder / "pz.pq", join=folder / "more.pq", true_z="zs", strata="field")
     own = (IDS - 10**17).tolist()
-    assert_array_equal(catalog.true_z, [i if i in rows else np.nan for i in own])
-    assert catalog.strata.tolist() == [f"f{i}" if i in rows else "" for i in own]
+    assert_array_equal(catalog.read().true_z, [i if i in rows else np.nan for i in own])
+    assert catalog.read().strata.tolist() == [f"f{i}" if i in rows else "" for i in own]
 
 
 def test_joins_without_usable_ids(saved):
     path = saved({"id": IDS, "z": Z, "z_err": ERR})
-    assert_array_equal(read_catalog(path, join=saved({"w": Z}, "b.csv"), weights="w").weights, Z)
+    assert_array_equal(
+        read_catalog(path, join=saved({"w": Z}, "b.csv"), weights="w").read().weights, Z
+    )
     for columns, message in [
         ({"w": Z[:5]}, "each of 12 galaxies"),
         ({"id": IDS[[0, 0, 1]], "w": Z[:3]}, "is repeated"),
@@ -399,4 +401,4 @@ def test_a_prior_is_a_sample_or_a_density(saved):
         pdfs="posterior",
         interim_prior=saved({"z": GRID, "p": GRID}, "p.csv"),
     )
-    assert isinstance(catalog.interim_prior, Density)
+    assert isinstance(catalog.read().interim_prior, Density)

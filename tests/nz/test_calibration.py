@@ -6,10 +6,12 @@ from nz.surveys import gridded, holds, observed, warned
 from scipy import stats
 
 from unsmear import Calibration, Catalog, InputError, infer_nz
+from unsmear.base.machines import machines_for
 from unsmear.base.workers import workers
 from unsmear.nz.calibration import calibrate
 from unsmear.nz.correction_fit import CorrectionFit
 from unsmear.nz.coverage import Coverage
+from unsmear.nz.sample import Sample
 
 NODES = np.linspace(0, 3, 151)
 
@@ -60,9 +62,10 @@ def test_spurious_peaks_beyond_the_calibrators_attract_no_galaxies():
 
 def test_the_scores_are_the_gradient_of_the_objective():
     rng = np.random.default_rng(2)
-    true_z, rows = rng.uniform(0.3, 2, 200), np.arange(200)
+    true_z = rng.uniform(0.3, 2, 200)
+    rows = faulty(true_z, rng).described(true_z=true_z).read()
     with workers() as pool:
-        fit = CorrectionFit(faulty(true_z, rng), rows, true_z, NODES, pool, "posterior")
+        fit = CorrectionFit(rows, NODES, pool, "posterior")
     point = np.concatenate([[-1, -0.0123, 0, -3, -3, 0.5], rng.normal(0, 0.3, 2 * fit.knots.size)])
     steps = 1e-5 * np.eye(point.size)
     numeric = [(fit.value(point + d, rows) - fit.value(point - d, rows)) / 2e-5 for d in steps]
@@ -74,8 +77,8 @@ def test_honest_pdfs_need_no_correction():
     rng = np.random.default_rng(3)
     true_z = rng.uniform(0.5, 1.5, 3000)
     catalog = observed(true_z, 0.05, rng, true_z=np.where(np.arange(3000) < 10, -1, true_z))
-    with workers() as pool:
-        found = calibrate(Calibration(catalog), catalog, 20, rng, pool)
+    with machines_for(None) as machines:
+        found = calibrate(Calibration(catalog), Sample.of(catalog, None, machines), 20, rng)
     assert found.left_out == 10
     assert found.best.outliers < 0.005
     assert abs(found.best.shift) < 3.5 * np.std([draw.shift for draw in found.draws])

@@ -8,12 +8,11 @@ from nz.surveys import observed
 from scipy import stats
 
 from unsmear import Catalog, Density, InputError, infer_nz
-from unsmear.base.workers import workers
+from unsmear.base.machines import machines_for
 from unsmear.cli.app import main
 from unsmear.nz import quick
 from unsmear.nz.comparison import compare_nz
 from unsmear.nz.mock import mock_survey, true_fractions
-from unsmear.nz.stack import Stack
 from unsmear.nz.tabulate import histogram, pdfs_in_bins
 from unsmear.report.figures import comparison as figures
 from unsmear.report.figures.style import offscreen
@@ -23,9 +22,9 @@ STACKS = ["stack, Poisson", "stack, multinomial", "stack, PDF draws"]
 
 
 def stack_errors(catalog, edges):
-    with workers() as pool:
-        sample = infer_nz(catalog, edges=edges, method="stack", draws=10).sample.on(pool)
-        return quick.stack_errors(sample, Stack.of(sample), np.random.default_rng(1))
+    with machines_for(None) as machines:
+        sample = infer_nz(catalog, edges=edges, method="stack", draws=10).sample.on(machines)
+        return quick.stack_errors(sample, np.random.default_rng(1))
 
 
 @pytest.fixture(scope="module")

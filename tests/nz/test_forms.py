@@ -8,13 +8,14 @@ from scipy import integrate, stats
 
 from unsmear import Catalog, InputError
 from unsmear.nz.basis import Basis
+from unsmear.nz.integrals import Integrals
 
 EDGES = np.array([-0.5, 0.0, 0.13, 0.5, 0.52, 1.0, 1.7, 4.0])
 TABLE_ERROR = 3e-7  # twice that of linear interpolation in the normal CDF: 0.242 / 8 / 512^2
 
 
 def masses(catalog, edges=EDGES):
-    return catalog.form.masses(np.arange(len(catalog)), edges)
+    return catalog.read().form.masses(edges)
 
 
 def quadrature(density, points):
@@ -96,11 +97,13 @@ def test_fine_cells_add_up_to_coarse_ones_and_to_one(seed):
     np.testing.assert_allclose(joined.sum(1), 1, atol=1e-10)
 
 
-@pytest.mark.parametrize("basis", [Basis.tents(EDGES), Basis.top_hats(EDGES, widest_cell=0.2)])
+@pytest.mark.parametrize(
+    "basis", [Basis.tents(EDGES), Basis.top_hats(np.linspace(-0.5, 4, 41), 0.05)]
+)
 def test_banded_projection_is_the_matrix_product(basis):
     cells = np.random.default_rng(0).random((5, basis.cells.size - 1))
-    expected = cells @ basis.heights
-    np.testing.assert_allclose(basis.responses(cells), expected / expected.max(1, keepdims=True))
+    found = Integrals(basis.cells, basis.heights).of_masses(cells)
+    np.testing.assert_allclose(found, cells @ basis.heights)
     np.testing.assert_allclose(basis.masses(EDGES).sum(1), 1)
 
 
@@ -124,3 +127,15 @@ def test_banded_projection_is_the_matrix_product(basis):
 def test_bad_arrays_are_refused_with_the_cause(build, words):
     with pytest.raises(InputError, match=words):
         build()
+
+
+@pytest.mark.parametrize("build", [Catalog.from_grid, Catalog.from_bins])
+def test_the_shortcut_for_a_shared_grid_gives_the_same_integrals(build):
+    rng, basis = np.random.default_rng(1), Basis.tents(np.linspace(0.2, 3, 50))
+    values = rng.uniform(-0.1, 1, (30, 70)).astype(np.float32)
+    integrals = Integrals(basis.cells, basis.heights)
+    for top in (2, 4):  # The second grid must not be taken for the first.
+        nodes = np.sort(rng.uniform(0, top, 70 + (build == Catalog.from_bins)))
+        form = build(values, nodes).read().form
+        expected = form.masses(basis.cells) @ basis.heights
+        np.testing.assert_allclose(integrals(form), expected, atol=1e-12)

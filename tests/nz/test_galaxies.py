@@ -54,9 +54,9 @@ def test_csv_keeps_order_and_text(fit, tmp_path):
 def test_the_qp_file_reads_back(fit, tmp_path):
     files.write_galaxies(fit, tmp_path / "g.hdf5")
     catalog = read_catalog(tmp_path / "g.hdf5")
-    assert list(catalog.ids) == IDS
+    assert list(catalog.read().ids) == IDS
     rows = np.arange(3, 50)
-    found = catalog.form.masses(rows, fit.edges)
+    found = catalog.read(rows).form.masses(fit.edges)
     np.testing.assert_allclose(found, fit.galaxies().pdfs[rows], atol=1e-6)
 
 

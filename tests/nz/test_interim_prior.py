@@ -80,7 +80,7 @@ def test_joined_catalogs_keep_their_own_priors():
         Catalog.from_gaussians([1, 1], 0.1, pdfs="posterior", interim_prior=Density(NODES, curve))
         for curve in PRIORS
     ]
-    prior = Catalog.concatenate(parts).interim_prior
+    prior = Catalog.concatenate(parts).read().interim_prior
     np.testing.assert_allclose(prior.values[prior.classes], PRIORS[[0, 0, 1, 1]])
 
 

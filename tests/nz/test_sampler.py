@@ -10,10 +10,11 @@ from unsmear.base.workers import workers
 from unsmear.kernels.nz import nuts
 from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
 from unsmear.kernels.nz.targets import SmoothTarget
-from unsmear.nz import posterior, responses
+from unsmear.nz import posterior
 from unsmear.nz.basis import Basis
 from unsmear.nz.chains import Chains, Sampling
-from unsmear.nz.compress import Expansion, compress, compression_error
+from unsmear.nz.compress import Responses, compress
+from unsmear.nz.pools import Exact, Expansion
 
 
 @pytest.mark.parametrize("alpha", [0.5, 1.0, 4.0])
@@ -76,13 +77,14 @@ def test_compression_is_exact_to_second_order():
     catalog, basis = observed(rng.uniform(0, 2, 3000), 0.2, rng), Basis.tents(np.linspace(0, 2, 9))
     rho, direction = rng.dirichlet(np.full(9, 30)), rng.normal(size=9)
     direction -= direction.mean()
+    dense = catalog.read().form.masses(basis.cells) @ basis.heights
+    responses = Responses(3000, Exact(dense, np.zeros(3000, int), np.ones(3000)))
     with workers() as pool:
-        matrix = responses.Responses(catalog, np.arange(3000), basis, pool)
-        dense = np.concatenate(list(matrix.map(lambda _rows, chunk: chunk)))
-        pooled = compress(matrix, Expansion(rho, np.eye(9), np.inf)).likelihood
-        exact = compress(matrix, Expansion(rho, np.eye(9), 0.0)).likelihood
+        pooled = compress(responses, Expansion(rho, np.eye(9), np.inf), pool).likelihood
+        exact = compress(responses, Expansion(rho, np.eye(9), 0.0), pool).likelihood
         draws = rho + np.outer(np.linspace(-0.02, 0.02, 9), direction)
-        reported = [compression_error(matrix, one, one, draws) for one in (pooled, exact)]
+        problem = posterior.Problem(responses, pool)
+        reported = [problem.error(one, one, draws) for one in (pooled, exact)]
 
     def error(point):
         return np.log(dense @ point).sum() - log_likelihood(pooled, point, np.empty(9))
@@ -112,13 +114,3 @@ def test_the_seed_alone_decides_the_draws():
     other = infer_nz(catalog, draws=100, seed=first.seed + 1)
     assert first.summary() == again.summary()
     assert not np.array_equal(first.draws, other.draws)
-
-
-def test_a_sorted_catalog_too_large_to_keep_gives_the_same_answer(monkeypatch):
-    rng = np.random.default_rng(7)
-    catalog = observed(np.sort(rng.gamma(3, 0.25, 12_000)), 0.1, rng)
-    kept = infer_nz(catalog, seed=1)
-    monkeypatch.setattr(responses, "_CACHED_VALUES", 0)
-    monkeypatch.setattr(posterior, "_SUBSET", 2000)
-    streamed = infer_nz(catalog, seed=1)
-    assert_mean(streamed.result.whole.moment_draws - kept.result.whole.moment_draws, 0)

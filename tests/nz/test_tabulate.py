@@ -39,7 +39,7 @@ def test_gaussians_on_a_grid_and_in_bins():
 def test_a_gaussian_kernel_adds_its_variance_to_a_gaussian_pdf():
     edges, width = np.linspace(-2, 6, 81), 0.08
     basis = Basis.gaussians(edges, np.full(80, width))
-    found = basis.responses(pdfs_in_bins(Catalog.from_gaussians(Z, ERRORS), basis.cells))
+    found = pdfs_in_bins(Catalog.from_gaussians(Z, ERRORS), basis.cells) @ basis.heights
     spreads = np.hypot(ERRORS, width)[:, None]
     # Cells add a variance of step^2 / 12, and the PDF's curvature is greatest at its peak.
     error = np.diff(basis.cells).max() ** 2 / 24 * stats.norm.pdf(0) / spreads.min() ** 3

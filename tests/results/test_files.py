@@ -12,7 +12,6 @@ import pytest
 import unsmear
 from unsmear import InputError, load
 from unsmear.formats.results import netcdf
-from unsmear.formats.results.provenance import checksum
 from unsmear.nz.mock import mock_survey
 
 STORED = Path(__file__).parent / "stored"
@@ -81,7 +80,7 @@ def test_the_curves_are_those_of_the_true_lines(line_fit):
 
 
 def test_the_truth_is_the_weighted_histogram_of_usable_rows(nz_fit):
-    catalog, truth = nz_fit.catalog, nz_fit.record.arrays("truth")
+    catalog, truth = nz_fit.catalog.read(), nz_fit.record.arrays("truth")
     usable = np.arange(len(catalog)) != 7
     for label, fractions in zip(nz_fit.groups, truth["group_fraction"], strict=True):
         rows = usable & (catalog.groups == label)
@@ -104,8 +103,9 @@ def test_the_checksum_follows_every_column():
         survey.catalog(weights=survey.magnitude),
         unsmear.Catalog.from_gaussians(survey.z, nudged, true_z=survey.true_z),
     ]
-    assert len(set(map(checksum, catalogs))) == 3
-    assert checksum(catalogs[0]) == checksum(mock_survey(5000, seed=1).catalog())
+    fits = [unsmear.infer_nz(one, method="stack") for one in (*catalogs, catalogs[0])]
+    sums = [fit.record.provenance["data_sha256"] for fit in fits]
+    assert len(set(sums)) == 3 and sums[0] == sums[-1]
 
 
 def test_the_file_does_not_grow_with_the_catalog(tmp_path):

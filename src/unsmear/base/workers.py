@@ -19,7 +19,7 @@ def workers(threads: int | None = None) -> Iterator[Executor]:
     """
     if threads is not None and threads < 1:
         raise InputError(f"threads must be 1 or more, not {threads}.")
-    pool = ThreadPoolExecutor(threads or _usable_cores())
+    pool = ThreadPoolExecutor(threads or usable_cores())
     try:
         # BLAS's own threads would compete with the pool and make rounding depend on the machine.
         with threadpool_limits(1, user_api="blas"):
@@ -28,7 +28,7 @@ def workers(threads: int | None = None) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -38,6 +38,7 @@ def nz(
     draws: int = 1000,
     seed: int | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     json: Annotated[bool, Parameter(negative="")] = False,
     out: Path | None = None,
     reading: Annotated[CatalogInput | None, Parameter(name="*")] = None,
@@ -47,7 +48,7 @@ def nz(
     Parameters
     ----------
     files
-        The catalog, in one file or several.
+        The catalog, in one file or several, or a pattern such as 'part*.hdf5'.
     edges
         LO HI NBINS of the output bins. By default they span the PDFs.
     method
@@ -88,6 +89,8 @@ def nz(
         Repeats a run exactly.
     threads
         How many cores to use; all by default.
+    scheduler
+        The address of a Dask scheduler, whose workers then read the catalog.
     json
         Print the summary as JSON.
     out
@@ -109,6 +112,7 @@ def nz(
     if galaxies and method == "stack":
         raise InputError("--galaxies needs an inferred population, which a stack does not give.")
 
+    from unsmear.formats.catalogs.sources import matching_files
     from unsmear.formats.clustering import read_clustering
     from unsmear.formats.galaxies import check_galaxies_destination, write_galaxies
     from unsmear.formats.redshifts import read_prior, read_redshifts
@@ -119,6 +123,7 @@ def nz(
     from unsmear.report.nz_comparison import print_nz_comparison
     from unsmear.results.nz import infer_nz
 
+    files = tuple(file for pattern in files for file in matching_files(pattern))
     reading, bins = reading or CatalogInput(), _even_edges(edges)
     inputs = [*files, reading.interim_prior, reading.join, *map(Path, reading.grid or []), truth]
     inputs += [reference, calibration, calibration_join, clustering, clustering_covariance]
@@ -151,9 +156,14 @@ def nz(
         draws=draws,
         seed=seed,
         threads=threads,
+        scheduler=scheduler,
     )
     try:
-        comparison = compare_nz(fit, truth=population, threads=threads) if compare else None
+        comparison = (
+            compare_nz(fit, truth=population, threads=threads, scheduler=scheduler)
+            if compare
+            else None
+        )
         if json:
             others_found = {"comparison": comparison.summary()} if comparison else {}
             print(dumps(fit.summary() | others_found, allow_nan=False))

@@ -1,16 +1,14 @@
-"""Tables from HDF5, Parquet and NumPy files. Nothing here unpickles."""
+"""Tables from HDF5 and NumPy files. Nothing here unpickles."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import Column, Table, as_text, padded
-from unsmear.formats.files import optional_library, reading
+from unsmear.formats.columns import Column, Table, as_text
 
 
 def hdf5_tables(path: Path) -> list[Table]:
@@ -47,22 +45,6 @@ def hdf5_tables(path: Path) -> list[Table]:
     return tables
 
 
-def parquet_tables(path: Path) -> list[Table]:
-    file = optional_library("pyarrow.parquet", "Parquet files").ParquetFile(path)
-    schema = file.schema_arrow
-    # Nested columns, as in HATS catalogs, become `outer.inner`.
-    fields = [inner for outer in schema for inner in outer.flatten()]
-    metadata = schema.metadata or {}
-    return [
-        Table(
-            str(path),
-            {field.name: _ParquetColumn(path, file, field) for field in fields},
-            units={field.name: as_text((field.metadata or {}).get(b"unit")) for field in fields},
-            header={as_text(key).upper(): as_text(value) for key, value in metadata.items()},
-        )
-    ]
-
-
 def numpy_tables(path: Path) -> list[Table]:
     try:
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
@@ -87,7 +69,8 @@ def _pandas_table(source: str, group: Any) -> Table:
     columns: dict[str, Column] = {}
     for key, labels in group.items():
         if key.endswith("_items") and (values := group[key.replace("_items", "_values")]).ndim == 2:
-            columns |= dict(zip(map(as_text, labels), values[()].T, strict=True))
+            block = _Block(values)
+            columns |= {as_text(name): Within(block, place) for place, name in enumerate(labels)}
     if not columns or group.name.endswith("/meta"):
         raise _pickled(source)
     return Table(source, columns, group.name.strip("/"))
@@ -98,6 +81,40 @@ def _pickled(source: object) -> InputError:
         f"{source} holds pickled objects. Pickles can run code and are never loaded; save the data "
         "as plain arrays, in .hdf5, FITS or Parquet."
     )
+
+
+@dataclass
+class Within:
+    """One `place` in each of a column's vectors, or all of it, from the row `offset` on."""
+
+    column: Column
+    place: int | None = None
+    offset: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        rows, *inner = self.column.shape
+        return (rows - self.offset, *(inner if self.place is None else ()))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.column.dtype
+
+    def __getitem__(self, rows: slice) -> Any:
+        start, stop, _ = rows.indices(self.shape[0])
+        values = self.column[start + self.offset : stop + self.offset]
+        return values if self.place is None else values[:, self.place]
+
+
+class _Block:
+    """Columns that are stored side by side, so that reading rows of one reads those of all."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.shape, self.dtype = dataset.shape, dataset.dtype
+        self._read = lru_cache(1)(lambda start, stop: dataset[start:stop])
+
+    def __getitem__(self, rows: slice) -> Any:
+        return self._read(rows.start, rows.stop)
 
 
 @dataclass
@@ -118,49 +135,3 @@ class _Field:
 
     def __getitem__(self, rows: slice) -> Any:
         return self.records.fields(self.name)[rows]
-
-
-@dataclass
-class _ParquetColumn:
-    source: Path
-    file: Any
-    field: Any
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        """The length of a vector is judged from the first rows, some of which may be null."""
-        rows = self.file.metadata.num_rows
-        if not (rows and self._is_list):
-            return (rows,)
-        with reading(self.source):
-            first = next(self.file.iter_batches(100, columns=[self.field.name]))
-        column = (
-            first.column(0) if first.schema.names == [self.field.name] else first.column(0).field(0)
-        )
-        return (rows, int(np.asarray(column.value_lengths().fill_null(0)).max()))
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        kind = str(self.field.type.value_type if self._is_list else self.field.type)
-        numeric = kind.startswith(("int", "uint", "float", "double", "halffloat", "decimal"))
-        return np.dtype(float if numeric else bool if kind == "bool" else object)
-
-    @property
-    def _is_list(self) -> bool:
-        return "list<" in str(self.field.type)
-
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        """Reads only the row groups that `rows` touches."""
-        metadata = self.file.metadata
-        start, stop, _ = rows.indices(metadata.num_rows)
-        bounds = np.cumsum(
-            [0, *(metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))]
-        )
-        first = int(np.searchsorted(bounds, start, "right")) - 1
-        groups = range(first, int(np.searchsorted(bounds, stop)))
-        read = self.file.read_row_groups(groups, [self.field.name]).flatten()[self.field.name]
-        column = read.slice(start - bounds[first], stop - start).combine_chunks()
-        if not self._is_list:
-            return np.asarray(column.to_numpy(zero_copy_only=False))
-        lengths = np.asarray(column.value_lengths().fill_null(0))
-        return padded(column.flatten().to_numpy(zero_copy_only=False), lengths)

@@ -9,9 +9,9 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.formats.files import FileName
 from unsmear.formats.writing import check_destination, replacing, spreadsheet_text
-from unsmear.nz.audit import label_text
 from unsmear.nz.fit import NzFit
 from unsmear.nz.galaxies import ESTIMATES
+from unsmear.nz.labels import label_text
 
 
 def write_galaxies(fit: NzFit, path: FileName) -> None:
@@ -52,10 +52,15 @@ def _write_qp(fit: NzFit, path: Path) -> None:
 
     with h5py.File(path, "w") as file:
         start_qp_histograms(file, fit.edges)
-        start = 0
+        start, kind = (
+            0,
+            fit.sample.preview.chunk.names.dtype,
+        )  # Files may differ in their IDs' type.
         for chunk in fit.galaxy_chunks():
             ids = chunk.ids
-            if ids.dtype.kind not in "fiu":
+            if kind.kind in "fiu":
+                ids = ids.astype(kind)
+            else:
                 ids = np.array([label_text(name) for name in ids], h5py.string_dtype())
             columns = {
                 "data/pdfs": (chunk.pdfs / np.diff(fit.edges)).astype(np.float32),

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import ColumnName, Table, choose_block
-from unsmear.formats.containers import hdf5_tables, numpy_tables, parquet_tables
+from unsmear.formats.containers import hdf5_tables, numpy_tables
 from unsmear.formats.files import FileName, file_kind, read_text, reading
 from unsmear.formats.fits import fits_tables
+from unsmear.formats.parquet import parquet_tables
 from unsmear.formats.text.tables import split_lines, text_tables
 from unsmear.formats.workbook import workbook_tables
 

@@ -1,17 +1,16 @@
-"""One pass over the catalog that finds the rows that cannot be used, and the range of the rest."""
+"""The rows of a catalog that cannot be used, and those that are only odd."""
 
-from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Ints
-from unsmear.base.errors import InputError
-from unsmear.nz.catalog import Catalog
-from unsmear.nz.forms import Fault
+from unsmear.base.arrays import Bools, Ints
+from unsmear.nz.chunk import Chunk
+from unsmear.nz.faults import Fault, Inspection
+from unsmear.nz.labels import label_text
 
-_CHUNK = 2048
-_NAMED = 5
+_NAMED, _LISTED = 5, 1000
 
 _LEFT_OUT = {
     Fault.NOT_FINITE: "NaN or infinite values",
@@ -29,94 +28,72 @@ _KEPT = {
     Fault.CLIPPED: "tails clipped to zero, which a calibration can restore",
     Fault.RUNS_OFF_GRID: "a PDF that is clipped by the top of its grid",
 }
+UNUSABLE = sum(_LEFT_OUT)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The rows, counted from 0, that share a fault. `names` has the first few IDs or rows."""
+    """How many rows share a fault, the first thousand of them from 0, and the first few IDs."""
 
     fault: Fault
+    count: int
     rows: Ints
-    names: str
+    ids: tuple[str, ...]
+
+    @classmethod
+    def of(cls, fault: Fault, chunk: Chunk, places: Ints) -> Self:
+        ids = () if chunk.ids is None else tuple(map(label_text, chunk.ids[places[:_NAMED]]))
+        return cls(fault, places.size, chunk.rows[places[:_LISTED]], ids)
+
+    def followed_by(self, later: Self) -> Self:
+        rows, ids = np.append(self.rows, later.rows)[:_LISTED], (self.ids + later.ids)[:_NAMED]
+        return type(self)(self.fault, self.count + later.count, rows, ids)
 
     @property
     def left_out(self) -> bool:
         return self.fault in _LEFT_OUT
 
     def __str__(self) -> str:
-        count = "1 row" if self.rows.size == 1 else f"{self.rows.size:,} rows"
-        action = "Left out" if self.left_out else "Kept"
-        return f"{action} {count} with {(_LEFT_OUT | _KEPT)[self.fault]} ({self.names})."
+        count = "1 row" if self.count == 1 else f"{self.count:,} rows"
+        names = ", ".join(self.ids or map(str, self.rows[:_NAMED])) + ", ..." * (
+            self.count > _NAMED
+        )
+        action, kind = (
+            "Left out" if self.left_out else "Kept",
+            "ID" if self.ids else "counting from 0:",
+        )
+        return f"{action} {count} with {(_LEFT_OUT | _KEPT)[self.fault]} ({kind} {names})."
 
 
 @dataclass(frozen=True)
 class Audit:
-    """The usable `rows`, the range that their PDFs span, and what was odd."""
+    """What was odd about a catalog in which no redshift below `lowest` is possible."""
 
-    rows: Ints
-    low: float
-    high: float
+    lowest: float
     findings: tuple[Finding, ...]
 
+    @classmethod
+    def of(cls, lowest: float, found: dict[Fault, Finding]) -> Self:
+        return cls(lowest, tuple(found[fault] for fault in _LEFT_OUT | _KEPT if fault in found))
 
-def chunks(rows: Ints, size: int = _CHUNK) -> list[Ints]:
-    """The same chunks for any number of threads, so that sums round in the same way."""
-    return [rows[start : start + size] for start in range(0, rows.size, size)]
-
-
-def audit_catalog(catalog: Catalog, lowest: float, pool: Executor) -> Audit:
-    """Inspect every row. No redshift below `lowest` is possible."""
-    faults = np.empty(len(catalog), np.uint16)
-    unusable = sum(_LEFT_OUT)
-
-    def inspect(rows: Ints) -> tuple[float, float]:
-        with np.errstate(all="ignore"):
-            found, low, high = catalog.form.inspect(rows)
-        tests = [(Fault.OFF_GRID, high < lowest)]
-        if catalog.weights is not None:
-            weights = catalog.weights[rows]
-            tests.append((Fault.BAD_WEIGHT, ~(np.isfinite(weights) & (weights >= 0))))
-        prior = catalog.interim_prior
-        if prior is not None and prior.classes is not None:
-            classes = prior.classes[rows]
-            tests.append((Fault.BAD_PRIOR, ~prior.valid[classes] & (classes >= 0)))
-        for fault, holds in tests:
-            found[holds & (found & unusable == 0)] = fault
-        usable = found & unusable == 0
-        faults[rows] = np.where(usable, found, found & unusable)
-        return low.min(where=usable, initial=np.inf), high.max(where=usable, initial=-np.inf)
-
-    lows, highs = zip(*pool.map(inspect, chunks(np.arange(len(catalog)), 8192)), strict=True)
-    edge_spikes = faults == Fault.EDGE_SPIKE
-    if 0 < edge_spikes.sum() <= np.count_nonzero(faults & int(Fault.INNER_SPIKE)):
-        # Where many PDFs are narrower than a cell, one in the outermost cell is no sign of failure.
-        faults[edge_spikes] = 0
-        for rows in chunks(np.flatnonzero(edge_spikes)):
-            _, low, high = catalog.form.inspect(rows)
-            lows, highs = (*lows, low.min()), (*highs, high.max())
-
-    odd = np.flatnonzero(faults)
-    findings = tuple(
-        Finding(fault, rows, _names(catalog, rows))
-        for fault in _LEFT_OUT | _KEPT
-        if (rows := odd[faults[odd] & int(fault) > 0]).size
-    )
-    rows = np.flatnonzero(faults & unusable == 0)
-    if not rows.size:
-        raise InputError(f"No row of the catalog can be used. {' '.join(map(str, findings))}")
-    return Audit(rows, max(float(min(lows)), lowest), float(max(highs)), findings)
+    def usable(self, chunk: Chunk) -> Bools:
+        """Nothing is kept per row, so each pass finds the bad ones again."""
+        if not (left_out := sum(finding.fault for finding in self.findings if finding.left_out)):
+            return np.ones(len(chunk), bool)
+        return np.asarray(inspect_rows(chunk, self.lowest).faults & int(left_out) == 0)
 
 
-def label_text(label: object) -> str:
-    """A label or an ID as people write it: no b'' around bytes, no .0 after a whole number."""
-    if isinstance(label, bytes):
-        return label.decode(errors="replace")
-    if isinstance(label, float | np.floating) and float(label).is_integer():
-        return str(int(label))
-    return str(label)
-
-
-def _names(catalog: Catalog, rows: Ints) -> str:
-    shown = rows[:_NAMED] if catalog.ids is None else catalog.ids[rows[:_NAMED]]
-    names = ", ".join(map(label_text, shown)) + (", ..." if rows.size > _NAMED else "")
-    return f"counting from 0: {names}" if catalog.ids is None else f"ID {names}"
+def inspect_rows(chunk: Chunk, lowest: float) -> Inspection:
+    """A row that is unusable has the one fault that makes it so."""
+    with np.errstate(all="ignore"):
+        found, low, high = chunk.form.inspect()
+    tests = [(Fault.OFF_GRID, high < lowest)]
+    if chunk.weights is not None:
+        tests.append((Fault.BAD_WEIGHT, ~(np.isfinite(chunk.weights) & (chunk.weights >= 0))))
+    prior = chunk.interim_prior
+    if prior is not None and prior.classes is not None:
+        tests.append((Fault.BAD_PRIOR, ~prior.valid[prior.classes] & (prior.classes >= 0)))
+    beyond_doubt = int(UNUSABLE - Fault.EDGE_SPIKE)  # Spikes may yet be forgiven.
+    for fault, holds in tests:
+        found[holds & (found & beyond_doubt == 0)] = fault
+    return Inspection(np.where(found & UNUSABLE, found & UNUSABLE, found), low, high)

@@ -7,9 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
-from unsmear.kernels.nz.masses import project
-from unsmear.nz.forms import first_and_last
+from unsmear.base.arrays import Floats
 
 _CELLS_PER_KNOT = 3
 _KERNEL_REACH = 6.0  # standard deviations
@@ -62,21 +60,6 @@ class Basis:
         if self.continuous:
             return np.asarray(np.interp(z, midpoints(self.cells), values))
         return np.asarray(values[np.searchsorted(self.cells, z) - 1])
-
-    def responses(self, masses: Floats) -> Floats:
-        """(row, function): the integral of each function times a likelihood given by cell."""
-        out = np.empty((len(masses), self.size))
-        project(masses, *self._bands, out)
-        return out
-
-    @cached_property
-    def _bands(self) -> tuple[Ints, Floats]:
-        first, last = first_and_last(self.heights.T > 0)
-        width = int((last - first).max()) + 1
-        starts = np.minimum(first, len(self.heights) - width)
-        return starts, self.heights[
-            starts[:, None] + np.arange(width), np.arange(self.size)[:, None]
-        ]
 
     def masses(self, edges: Floats) -> Floats:
         """(function, bin): each function's integral over each bin."""

@@ -1,24 +1,23 @@
 """Galaxies of known redshift, and what they say about the PDFs."""
 
-from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
-from unsmear.nz.audit import audit_catalog, chunks
 from unsmear.nz.basis import following
 from unsmear.nz.catalog import Catalog
+from unsmear.nz.census import take_census
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.correction import Correction
 from unsmear.nz.correction_fit import CorrectionFit
-from unsmear.nz.coverage import Coverage, stated_coverage
-from unsmear.nz.forms import is_known_redshift
-from unsmear.nz.preview import Preview, random_subset
-from unsmear.nz.validate import column, numbers
+from unsmear.nz.coverage import Coverage, coverage_of, stated_coverage
+from unsmear.nz.preview import Preview
+from unsmear.nz.sample import Sample
 
 _FEWEST, _MOST = 30, 50_000
 _CELLS = 200
@@ -33,11 +32,9 @@ class Calibration:
     """
 
     def __init__(self, catalog: Catalog, true_z: ArrayLike | None = None) -> None:
-        known = catalog.true_z if true_z is None else numbers(true_z, "true_z")
-        if known is None:
+        self.catalog = catalog.described(true_z=true_z)
+        if "true_z" not in self.catalog.columns:
             raise InputError("A calibration needs the true redshifts of its catalog (true_z).")
-        self.catalog = catalog
-        self.true_z = column(known, "true_z", len(catalog)).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -67,22 +64,25 @@ class Calibrated:
 
 
 def calibrate(
-    calibration: Calibration, sample: Catalog, draws: int, rng: np.random.Generator, pool: Executor
+    calibration: Calibration, sample: Sample, draws: int, rng: np.random.Generator
 ) -> Calibrated:
     """Fit the correction for the PDFs of `sample`, and draw from its posterior."""
-    catalog = _with_prior_of(calibration.catalog, sample)
-    audit = audit_catalog(catalog, 0.0, pool)
-    rows = audit.rows[is_known_redshift(calibration.true_z[audit.rows])]
-    if rows.size < _FEWEST or np.ptp(calibration.true_z[rows]) == 0:
+    catalog, pool = calibration.catalog, sample.pool
+    _check_like(catalog, sample)
+    census = take_census(catalog, 0.0, _MOST, sample.machines)[1]
+    known = census.of_known_redshift()
+    z = np.zeros(0) if known is None else np.asarray(known.true_z, np.float64).clip(0)
+    if known is None or z.size < _FEWEST or np.ptp(z) == 0:
         raise InputError(
             f"A calibration needs {_FEWEST} or more usable galaxies of known, differing "
-            f"redshift; this one has {rows.size}."
+            f"redshift; this one has {z.size}."
         )
-    left_out, rows = len(catalog) - rows.size, random_subset(rows, _MOST)
-    true_z = calibration.true_z.clip(0)
-    z = true_z[rows]
-    span = Preview.of(catalog.form, rows, min(audit.low, z.min()), max(audit.high, z.max())).cells
-    fit = CorrectionFit(catalog, rows, true_z, following(z, span, _CELLS), pool, sample.pdfs)
+    # The correction is learnt from PDFs that were treated just as the sample's will be.
+    prior = known.interim_prior if _has_prior_per_object(sample) else sample.sieve.prior
+    known = replace(known, true_z=z, interim_prior=prior)
+    ends = min(census.low, z.min()), max(census.high, z.max()), census.grid_end
+    span = Preview.of(known, z.size, *ends).cells
+    fit = CorrectionFit(known, following(z, span, _CELLS), pool, sample.catalog.pdfs)
     best, covariance = fit.maximise()
 
     def mirrored(size: int) -> Floats:
@@ -91,33 +91,31 @@ def calibrate(
         return np.stack([half, -half], axis=1).reshape(-1, size)[:draws]
 
     points = best + mirrored(best.size) @ np.linalg.cholesky(covariance).T
-    weights = rng.standard_exponential((draws, rows.size))
+    weights = rng.standard_exponential((draws, z.size))
     unseen = fit.unseen_failures(mirrored(fit.knots.size + 1))
     drawn = [
         replace(draw, log_unseen=factors)
         for draw, factors in zip(pool.map(fit.balanced, points, weights), unseen, strict=True)
     ]
-    correction = fit.balanced(best, np.ones(rows.size))
+    correction = fit.balanced(best, np.ones(z.size))
 
-    def corrected(chunk: Ints) -> Floats:
-        masses = correction(catalog, chunk, fit.cells) * correction.population(fit.cells)
-        return Coverage.of(masses, fit.cells, true_z[chunk]).pit
+    def corrected(piece: Chunk) -> Floats:
+        return correction(piece, fit.cells) * correction.population(fit.cells)
 
-    after = Coverage(np.concatenate(list(pool.map(corrected, chunks(rows)))))
-    before = stated_coverage(catalog.form, rows, true_z, pool)
-    return Calibrated(correction, drawn, before, after, left_out)
+    before, after = stated_coverage(known, pool), coverage_of(known, fit.cells, corrected, pool)
+    return Calibrated(correction, drawn, before, after, len(catalog) - census.known_galaxies)
 
 
-def _with_prior_of(catalog: Catalog, sample: Catalog) -> Catalog:
-    """The correction is learnt from PDFs that were treated just as the sample's will be."""
-    if catalog.pdfs not in (None, sample.pdfs):
+def _check_like(catalog: Catalog, sample: Sample) -> None:
+    if catalog.pdfs not in (None, pdfs := sample.catalog.pdfs):
         raise InputError(
-            f"The calibration's PDFs are {catalog.pdfs}s, but the sample's are {sample.pdfs}s."
+            f"The calibration's PDFs are {catalog.pdfs}s, but the sample's are {pdfs}s."
         )
-    if sample.interim_prior is None or sample.interim_prior.classes is None:
-        return catalog.with_prior(sample.interim_prior)
-    if catalog.interim_prior is None:
+    if _has_prior_per_object(sample) and "interim_prior" not in catalog.columns:
         raise InputError(
             "The sample has an interim prior per object, so the calibration needs one."
         )
-    return catalog
+
+
+def _has_prior_per_object(sample: Sample) -> bool:
+    return "interim_prior" in sample.catalog.columns and sample.sieve.prior is None

@@ -1,19 +1,22 @@
 """Galaxies' redshift PDFs, with what is known about each galaxy."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unsmear.base.errors import InputError
+from unsmear.nz.chunk import Chunk, taken
 from unsmear.nz.density import Density
-from unsmear.nz.forms import Form, Joined, Mixtures, Piecewise, Quantiles
+from unsmear.nz.forms import Form, Mixtures, Piecewise, Quantiles
+from unsmear.nz.parts import Part, rows_per_chunk
 from unsmear.nz.validate import ascending, column, matching, numbers, table
 
 Meaning = Literal["likelihood", "posterior"]
-_COLUMNS = ("groups", "weights", "strata", "ids", "true_z")
 
 
 class CatalogOptions(TypedDict, total=False):
@@ -32,7 +35,8 @@ class CatalogOptions(TypedDict, total=False):
 class Catalog:
     """One redshift PDF per galaxy. Build it with a `from_...` method or `read_catalog`.
 
-    Bad rows may stay in: `infer_nz` counts them, names them and leaves them out.
+    Bad rows may stay in: `infer_nz` counts them, names them and leaves them out. The rows may be in
+    memory or be read a chunk at a time; `columns` names those of the arrays below that it has.
 
     Parameters
     ----------
@@ -52,46 +56,44 @@ class Catalog:
         Remarks on where the values came from, kept with the result.
     """
 
-    def __init__(
-        self,
-        form: Form,
-        *,
-        pdfs: Meaning | None = None,
-        interim_prior: Density | ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        weights: ArrayLike | None = None,
-        strata: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-        true_z: ArrayLike | None = None,
-        notes: Sequence[str] = (),
-    ) -> None:
-        size = len(form)
-        if size == 0:
+    def __init__(self, form: Form, **options: Unpack[CatalogOptions]) -> None:
+        if len(form) == 0:
             raise InputError("The catalog has no galaxies.")
-        if pdfs not in (None, "likelihood", "posterior"):
-            raise InputError(f'pdfs must be "likelihood" or "posterior", not {pdfs!r}.')
-        if pdfs == "likelihood" and interim_prior is not None:
+        self.parts: tuple[Part, ...] = (Part.holding(form=form),)
+        self.columns: frozenset[str] = frozenset()
+        self.pdfs: Meaning | None = None
+        self.group_edges: NDArray[np.float64] | None = None
+        self.notes: tuple[str, ...] = ()
+        self._describe(**options)
+
+    def described(self, **options: Unpack[CatalogOptions]) -> Self:
+        """The same PDFs, with these keywords in place of its own."""
+        other = copy.copy(self)
+        other._describe(**options)
+        return other
+
+    def _describe(self, **options: Any) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        self.pdfs, self.notes = given.pop("pdfs", self.pdfs), tuple(given.pop("notes", self.notes))
+        if self.pdfs not in (None, "likelihood", "posterior"):
+            raise InputError(f'pdfs must be "likelihood" or "posterior", not {self.pdfs!r}.')
+        if (groups := given.get("groups")) is not None:
+            self.group_edges = None
+            if np.size(groups) != len(self) and _are_cuts(np.asarray(groups)):
+                self.group_edges = np.asarray(given.pop("groups"), np.float64)
+        self.columns |= given.keys()
+        if self.pdfs == "likelihood" and "interim_prior" in self.columns:
             raise InputError(
                 "Likelihoods hold no interim prior. If these PDFs hold one, they are posteriors."
             )
-        if interim_prior is not None and not isinstance(interim_prior, Density):
-            interim_prior = Density.from_redshifts(interim_prior)
-        if interim_prior is not None and interim_prior.classes is not None:
-            column(interim_prior.classes, "An interim prior that varies by object", size)
-        self.form, self.pdfs, self.interim_prior = form, pdfs, interim_prior
-        self.notes = tuple(notes)
-
-        self.group_edges = None
-        if groups is not None and np.size(groups) != size and _are_cuts(np.asarray(groups)):
-            self.group_edges, groups = np.asarray(groups, np.float64).ravel(), None
-        self.groups = None if groups is None else column(groups, "groups", size)
-        self.strata = None if strata is None else column(strata, "strata", size)
-        self.ids = None if ids is None else column(ids, "ids", size)
-        self.weights = None if weights is None else _number_column(weights, "weights", size)
-        self.true_z = None if true_z is None else _number_column(true_z, "true_z", size)
+        held = {name: _checked(name, values, len(self)) for name, values in given.items()}
+        self.parts = tuple(
+            replace(part, held=part.held | taken(held, slice(part.first, part.first + len(part))))
+            for part in self.parts
+        )
 
     def __len__(self) -> int:
-        return len(self.form)
+        return self.parts[-1].first + len(self.parts[-1])
 
     def __repr__(self) -> str:
         return f"<Catalog of {len(self):,} galaxies, pdfs={self.pdfs!r}>"
@@ -99,13 +101,22 @@ class Catalog:
     @property
     def gives_likelihoods(self) -> bool:
         """Whether the PDFs are likelihoods, or hold a known prior that can be divided out."""
-        return self.pdfs == "likelihood" or (self.pdfs is not None and bool(self.interim_prior))
+        return self.pdfs == "likelihood" or (bool(self.pdfs) and "interim_prior" in self.columns)
 
-    def with_prior(self, interim_prior: Density | None) -> Self:
-        """The same PDFs, taken to hold another prior."""
-        other = copy.copy(self)
-        other.interim_prior = interim_prior
-        return other
+    def pieces(self) -> Iterator[Part]:
+        """The rows in order, in pieces that each fit in memory."""
+        return (piece for part in self.parts for piece in part.pieces())
+
+    def read(self, rows: ArrayLike | None = None) -> Chunk:
+        """All rows in memory, or those of these ascending numbers: `read().ids`, for example."""
+        if rows is None:
+            return Chunk.concatenate([piece.read() for piece in self.pieces()])
+        wanted, chunks = np.asarray(rows), []
+        for piece in self.pieces():
+            first, last = np.searchsorted(wanted, [piece.first, piece.first + len(piece)])
+            if last > first:
+                chunks.append(piece.read().take(wanted[first:last] - piece.first))
+        return Chunk.concatenate(chunks)
 
     @classmethod
     def from_gaussians(
@@ -133,7 +144,7 @@ class Catalog:
         stds = np.stack(sides, axis=1)
         fractions = np.where(stds.any(axis=1, keepdims=True), stds, 1.0)
         means = np.broadcast_to(peaks[:, None], stds.shape)
-        return cls(Mixtures(means, stds, fractions, np.array([-1.0, 1.0])), **options)
+        return cls(Mixtures(means, stds, fractions, np.array([[-1.0, 1.0]])), **options)
 
     @classmethod
     def from_mixtures(
@@ -147,7 +158,10 @@ class Catalog:
         centres = table(means, "means")
         widths = matching(stds, "stds", centres.shape)
         shares = matching(fractions, "fractions", centres.shape)
-        return cls(Mixtures(centres, widths, shares, np.zeros(centres.shape[1])), **options)
+        return cls(
+            Mixtures(centres, _once(widths), _once(shares), np.zeros((1, centres.shape[1]))),
+            **options,
+        )
 
     @classmethod
     def from_bins(
@@ -155,7 +169,7 @@ class Catalog:
     ) -> Self:
         """Histograms: `mass` (galaxy, bin) is the probability in each bin, not the density."""
         values = table(mass, "mass")
-        return cls(Piecewise(_nodes(edges, "edges", values, extra=1), values), **options)
+        return cls(Piecewise(values, _nodes(edges, "edges", values, extra=1)), **options)
 
     @classmethod
     def from_grid(
@@ -163,7 +177,7 @@ class Catalog:
     ) -> Self:
         """Densities (galaxy, node) joined by straight lines. Nodes are shared, or one row each."""
         values = table(density, "density")
-        return cls(Piecewise(_nodes(nodes, "nodes", values, extra=0), values), **options)
+        return cls(Piecewise(values, _nodes(nodes, "nodes", values, extra=0)), **options)
 
     @classmethod
     def from_quantiles(
@@ -177,7 +191,7 @@ class Catalog:
             raise InputError(
                 f"There are {shares.size} levels but {redshifts.shape[1]} quantiles per galaxy."
             )
-        return cls(Quantiles(redshifts, shares), **options)
+        return cls(Quantiles(redshifts, shares[None]), **options)
 
     @classmethod
     def from_samples(cls, samples: ArrayLike, **options: Unpack[CatalogOptions]) -> Self:
@@ -185,13 +199,38 @@ class Catalog:
         draws = table(samples, "samples")
         padding = np.isnan(draws)
         counted = ~padding | padding.all(axis=1, keepdims=True)
-        return cls.from_mixtures(draws, 0.0, counted.astype(np.float32), **options)
+        return cls.from_mixtures(
+            draws, 0.0, 1.0 if counted.all() else counted.astype(np.float32), **options
+        )
 
     @classmethod
     def from_redshifts(cls, z: ArrayLike, **options: Unpack[CatalogOptions]) -> Self:
         """Exact redshifts. No prior can move them, so `pdfs` is not needed."""
         options["pdfs"], options["interim_prior"] = "likelihood", None
         return cls.from_gaussians(z, 0.0, **options)
+
+    @classmethod
+    def from_chunks(
+        cls, make: Callable[[int], Self], sizes: Sequence[int], **options: Unpack[CatalogOptions]
+    ) -> Self:
+        """A catalog that is never held whole: `make(i)` gives chunk i, of `sizes[i]` galaxies.
+
+        It is called once in each pass, from several threads, and must always give the same rows.
+        """
+        if not len(sizes) or min(sizes) < 1:
+            raise InputError("from_chunks needs the size of each chunk, and none may be empty.")
+        whole = copy.copy(first := make(0))
+        whole.parts = _in_a_row(
+            Part(range(size), size, {}, partial(_made, make, i, int(size), first.columns))
+            for i, size in enumerate(sizes)
+        )
+        return whole.described(**options)
+
+    def continued(self, source: Callable[[slice], Chunk], size: int) -> Self:
+        """These rows were the first of `size`, which `source` reads whenever they are needed."""
+        whole, width = copy.copy(self), self.read().form.width
+        whole.parts = (Part(range(size), rows_per_chunk(width), {}, source),)
+        return whole
 
     @classmethod
     def concatenate(cls, catalogs: Sequence[Self]) -> Self:
@@ -202,29 +241,58 @@ class Catalog:
         meanings = {catalog.pdfs for catalog in catalogs}
         if len(meanings - {None}) > 1:
             raise InputError("Catalogs to be joined must all be likelihoods or all posteriors.")
-        options: dict[str, Any] = {}
-        for name in (*_COLUMNS, "interim_prior"):
-            parts = [getattr(catalog, name) for catalog in catalogs]
-            if all(part is not None for part in parts):
-                options[name] = (
-                    Density.concatenate(parts, [len(catalog) for catalog in catalogs])
-                    if name == "interim_prior"
-                    else np.concatenate(parts)
-                )
-            elif any(part is not None for part in parts):
-                raise InputError(f"Only some of the catalogs to be joined have {name}.")
-        options.setdefault("groups", first.group_edges)
-        notes = list(dict.fromkeys(note for catalog in catalogs for note in catalog.notes))
-        form = Joined([catalog.form for catalog in catalogs])
-        return cls(form, pdfs=None if None in meanings else first.pdfs, notes=notes, **options)
+        for catalog in catalogs:
+            if unshared := catalog.columns ^ first.columns:
+                raise InputError(f"Only some of the catalogs to be joined have {min(unshared)}.")
+        whole = copy.copy(first)
+        whole.parts = _in_a_row(part for catalog in catalogs for part in catalog.parts)
+        whole.pdfs = None if None in meanings else first.pdfs
+        whole.notes = tuple(dict.fromkeys(note for catalog in catalogs for note in catalog.notes))
+        return whole
+
+
+def _in_a_row(parts: Iterable[Part]) -> tuple[Part, ...]:
+    placed, first = [], 0
+    for part in parts:
+        placed.append(replace(part, first=first))
+        first += len(part)
+    return tuple(placed)
+
+
+def _made(
+    make: Callable[[int], Catalog], number: int, size: int, columns: frozenset[str], _: slice
+) -> Chunk:
+    made = make(number)
+    if len(made) != size or made.columns != columns:
+        raise InputError(
+            f"Chunk {number} must have {size:,} galaxies and the first chunk's columns, "
+            f"{sorted(columns)}, but has {len(made):,} and {sorted(made.columns)}."
+        )
+    return made.read()
+
+
+def _checked(name: str, values: Any, size: int) -> Any:
+    if name == "interim_prior":
+        prior = values if isinstance(values, Density) else Density.from_redshifts(values)
+        if prior.classes is not None:
+            column(prior.classes, "An interim prior that varies by object", size)
+        return prior
+    if name not in CatalogOptions.__annotations__:
+        raise TypeError(f"A catalog takes no keyword {name!r}.")
+    return column(numbers(values, name) if name in ("weights", "true_z") else values, name, size)
+
+
+def _once(array: NDArray[Any]) -> NDArray[Any]:
+    """A row that all galaxies share is not repeated."""
+    return array[:1] if array.strides[0] == 0 else array
 
 
 def _are_cuts(groups: NDArray[Any]) -> bool:
     return groups.dtype.kind in "fiu" and groups.ndim == 1 and bool((np.diff(groups) > 0).all())
 
 
-def _number_column(values: ArrayLike, name: str, size: int | None = None) -> NDArray[Any]:
-    return column(numbers(values, name), name, size)
+def _number_column(values: ArrayLike, name: str) -> NDArray[Any]:
+    return column(numbers(values, name), name)
 
 
 def _nodes(nodes: ArrayLike, name: str, values: NDArray[Any], extra: int) -> NDArray[Any]:

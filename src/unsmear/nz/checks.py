@@ -9,7 +9,6 @@ from unsmear.base.arrays import Floats
 from unsmear.nz.basis import midpoints
 from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.distribution import Distributions
-from unsmear.nz.labels import weights_of
 from unsmear.nz.mode import curvature
 from unsmear.nz.population import Population
 from unsmear.nz.posterior import MAX_COMPRESSION_ERROR, Posterior
@@ -47,7 +46,7 @@ def edge_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
         ("group", sample.groups, "count only in the whole sample"),
         ("stratum", sample.strata, "form a stratum of their own"),
     ):
-        if labels.names and (unlabelled := labels.counts(sample.rows)[-1]):
+        if labels.names and (unlabelled := labels.counts[-1]):
             yield f"{unlabelled:,} galaxies have a blank {what} label and {fate}."
 
 
@@ -58,7 +57,7 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
     For a blurred copy of the fit it falls short when the photo-z are more tightly clustered than
     their own errors allow.
     """
-    preview, basis = population.preview, population.problem.responses.basis
+    preview, basis = population.preview, population.basis
     rho, likelihood = posterior.expansion.centre, posterior.compressed.likelihood
     galaxies, width = likelihood.weights.sum(), float(np.median(preview.widths))
     blur = np.exp(-0.5 * ((basis.centres[:, None] - basis.centres) / (0.7 * width + 1e-9)) ** 2)
@@ -102,8 +101,10 @@ def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
     marks galaxies with an n(z) of their own, which the parent's n(z) pulls towards itself.
     """
     preview = sample.preview
-    order = np.lexsort((preview.medians, sample.strata.index[preview.rows]))
-    rows, z = preview.rows[order], preview.medians[order]
+    chunk = preview.chunk
+    assert chunk.groups is not None and chunk.strata is not None
+    order = np.lexsort((preview.medians, chunk.strata))
+    z = preview.medians[order]
     pull = min(np.mean(preview.widths**2) / max(z.var(), 1e-12), 1.0)
 
     def bias(x: Floats) -> float:
@@ -116,13 +117,13 @@ def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
 
     remedy = "If it depends on magnitude, type or field, give those as strata."
     for i, name in enumerate(sample.groups.names):
-        size = bias((sample.groups.index[rows] == i).astype(np.float64))
+        size = bias((chunk.groups[order] == i).astype(np.float64))
         if name in result.groups and size > result.groups[name].mean_z.sd:
             yield (
                 f"Group {name} disagrees with the shared population: it is no cut on the photo-z, "
                 f"so its mean may be biased by {size:.1g} or more. {remedy}"
             )
-    if (size := bias(weights_of(sample.catalog, rows))) > 2 * result.whole.mean_z.sd:
+    if (size := bias(chunk.shares[order])) > 2 * result.whole.mean_z.sd:
         yield (
             "The weight may disagree with the shared population: it follows redshift but is not "
             f"set by the PDFs, so the mean may be biased by {size:.1g}. {remedy}"

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unsmear.base.arrays import Floats
+from unsmear.base.cluster import Scheduler
 from unsmear.base.errors import InputError
-from unsmear.base.workers import workers
+from unsmear.base.machines import machines_for
 from unsmear.nz.chains import Sampling
 from unsmear.nz.density import Density
 from unsmear.nz.distribution import INSIDE, Distribution
 from unsmear.nz.extras import Extras
+from unsmear.nz.faults import is_known_redshift
 from unsmear.nz.fit import NzFit
-from unsmear.nz.forms import Piecewise, is_known_redshift
+from unsmear.nz.forms import Piecewise
 from unsmear.nz.hierarchy import fit_hierarchy
-from unsmear.nz.labels import weights_of
 from unsmear.nz.priors import MOST_DIRICHLET_BINS, Dirichlet, Smooth
 from unsmear.nz.quick import maximum_likelihood, stack_errors
 from unsmear.nz.sample import Sample
-from unsmear.nz.stack import Stack
 from unsmear.nz.validate import ascending, numbers
 
 
@@ -114,6 +114,7 @@ def compare_nz(
     truth: Density | ArrayLike | None = None,
     others: Mapping[str, NzFit] | None = None,
     threads: int | None = None,
+    scheduler: "Scheduler | None" = None,
 ) -> NzComparison:
     """Set a fit beside the other methods, which get its catalog, bins, other data and seed.
 
@@ -127,25 +128,23 @@ def compare_nz(
     others
         Further fits on the same edges, by the names to show them under.
     """
-    if not isinstance(fit, NzFit) or fit.sample is None:
+    if not isinstance(fit, NzFit):
         raise InputError("compare_nz needs a result of infer_nz; a saved one holds no PDFs.")
     for name, other in (others or {}).items():
         if other.edges.shape != fit.edges.shape or not np.allclose(other.edges, fit.edges):
             raise InputError(f"The fit {name!r} has other edges. Give every fit the same ones.")
     rng = np.random.default_rng(fit.seed)
-    with workers(threads) as pool:
-        sample = fit.sample.on(pool)
-        stack = Stack.of(sample)
-        known, notes = _truth(sample, stack, truth)
-        methods = {f"stack, {name}": one for name, one in stack_errors(sample, stack, rng).items()}
+    with machines_for(threads, scheduler) as machines:
+        sample = fit.sample.on(machines)
+        known, notes = _truth(sample, truth)
+        methods = {f"stack, {name}": one for name, one in stack_errors(sample, rng).items()}
         fits: dict[str, NzFit] = {}
         if fit.run is None and not sample.catalog.gives_likelihoods:
             notes.append("Only stacks are compared: the rest need --pdfs, and any interim prior.")
         else:
             priors: list[Dirichlet | Smooth] = [Smooth()]
             if fit.edges.size - 1 <= MOST_DIRICHLET_BINS:
-                correction = fit.calibration.best if fit.calibration else None
-                methods["maximum likelihood"] = maximum_likelihood(sample, correction)
+                methods["maximum likelihood"] = maximum_likelihood(sample, fit.calibration)
                 priors.insert(0, Dirichlet())
             else:
                 notes.append("There are too many bins for maximum likelihood or a Dirichlet prior.")
@@ -171,30 +170,29 @@ def _refit(
     chains, draws, _ = fit.draws.shape
     extras = fit.run.extras if fit.run else Extras.of(None, 1.0, None)
     sampling = Sampling(rng.spawn(chains), draws)
-    return fit_hierarchy(fit, sample, prior, extras, fit.calibration, sampling, rng)
+    return fit_hierarchy(sample, fit.seed, prior, extras, fit.calibration, sampling, rng)
 
 
 def _truth(
-    sample: Sample, stack: Stack, truth: Density | ArrayLike | None
+    sample: Sample, truth: Density | ArrayLike | None
 ) -> tuple[Distribution | None, list[str]]:
     """The truth, and what must be said about it."""
-    catalog, galaxies = sample.catalog, sample.rows.size
+    stack, galaxies = sample.stack, sample.galaxies
     if isinstance(truth, Density):
         if len(truth.values) > 1:
             raise InputError("truth must be one curve: Density(z, values).")
-        masses = Piecewise(truth.z[None], truth.values).masses(np.arange(1), stack.cells)[0]
+        masses = Piecewise(truth.values, truth.z[None]).masses(stack.cells)[0]
         total, notes = 1.0, []
     else:
         if truth is not None:
             z = numbers(truth, "truth").ravel()
-            weights = np.ones(z.size)
-        elif catalog.true_z is not None:
-            z, weights = catalog.true_z[sample.rows], weights_of(catalog, sample.rows)
+            total = galaxies = int(is_known_redshift(z).sum())
+            masses = np.histogram(z[is_known_redshift(z)], stack.cells)[0].astype(np.float64)
+        elif "true_z" in sample.catalog.columns:
+            masses, total = stack.truth[:, :-1].sum(axis=0), stack.truth.sum()
+            galaxies = sample.census.known_galaxies
         else:
             return None, ["Nothing is scored without a truth (--truth or --true-z)."]
-        known = is_known_redshift(z)
-        masses = np.histogram(z[known], stack.cells, weights=weights[known])[0]
-        total, galaxies = weights[known].sum(), int(known.sum())
         notes = [
             f"The truth is a histogram of {galaxies:,} redshifts, so the scores include its "
             "counting noise, and error bars are not scored."

@@ -1,12 +1,15 @@
 """A correction that turns miscalibrated PDFs into likelihoods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.masses import normalise_rows
 from unsmear.nz.basis import midpoints
-from unsmear.nz.catalog import Catalog
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.interim import stated_likelihoods
 
 # Each shape parameter's prior: ln power, shift, logit of the wings' share, ln of their scale,
@@ -54,37 +57,55 @@ class Correction:
     def outliers(self) -> float:
         return float(1 / (1 + np.exp(-self.shape[4])))
 
-    def __call__(self, catalog: Catalog, rows: Ints, cells: Floats) -> Floats:
-        return self.finish(self.core(catalog, rows, cells), cells)
+    def __call__(self, chunk: Chunk, cells: Floats) -> Floats:
+        return self.finisher(cells)(self.core(chunk, cells))
 
-    def core(self, catalog: Catalog, rows: Ints, cells: Floats) -> Floats:
+    def core(self, chunk: Chunk, cells: Floats, precision: type = np.float64) -> Floats:
         """The shifted PDFs at the right width, each with a sum of 1."""
-        widths = np.diff(cells)
-        masses = stated_likelihoods(catalog, rows, cells - self.shift * (1 + cells))
-        masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
-        np.power(masses, self.power, out=masses, where=masses > 0)
-        masses *= widths ** (1 - self.power)
-        masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+        masses = stated_likelihoods(chunk, cells - self.shift * (1 + cells), precision)
+        # Several times faster than np.power, and zeros take no slow path.
+        powers = np.maximum(masses, np.finfo(masses.dtype).tiny)
+        np.log(powers, out=powers)
+        powers -= powers.max(axis=1, keepdims=True)
+        powers *= self.power
+        np.exp(np.maximum(powers, -80, out=powers), out=powers)
+        powers *= masses > 0
+        powers *= (np.diff(cells) ** (1 - self.power)).astype(precision)
+        normalise_rows(powers, np.ones(cells.size - 1), masses)
         return masses
 
-    def finish(self, core: Floats, cells: Floats) -> Floats:
-        """Likelihoods, scaled so that multiplying by `population` gives posteriors."""
+    def finisher(self, cells: Floats, heights: Floats | None = None) -> Callable[[Floats], Floats]:
+        """From cores to likelihoods, scaled so that multiplying by `population` gives posteriors.
+
+        With `heights` (cell, function), it gives their integrals against those functions.
+        """
         z, widths = midpoints(cells), np.diff(cells)
         # Student's t with 3 degrees of freedom.
         offsets = (z - z[:, None]) / (self.wing_scale * (1 + np.abs(z[:, None])))
         spread = widths / (1 + offsets**2 / 3) ** 2
         spread *= self.wings / spread.sum(axis=1, keepdims=True)
         spread[np.diag_indices(z.size)] += 1 - self.wings
-        masses = core @ (spread / self.prior(cells))
-        outliers = self.outlier_chances(core, cells)
-        masses *= (1 - outliers) / np.maximum(masses @ self.population(cells), 1e-300)[:, None]
-        masses += outliers * widths
+        spread /= self.prior(cells)
+        totals = spread @ self.population(cells)
+        if heights is not None:
+            spread, widths = spread @ heights, widths @ heights
+        return partial(self._finish, cells, spread, totals, widths)
+
+    def _finish(
+        self, cells: Floats, spread: Floats, totals: Floats, flat: Floats, core: Floats
+    ) -> Floats:
+        outliers, kind = self.outlier_chances(core, cells), core.dtype
+        masses = core @ spread.astype(kind, copy=False)
+        masses *= (1 - outliers) / np.maximum(core @ totals.astype(kind), 1e-30)[:, None]
+        masses += outliers * flat.astype(kind)
         return np.asarray(masses)
 
     def outlier_chances(self, core: Floats, cells: Floats) -> Floats:
         """(row, 1): the probability that a PDF has nothing to do with its galaxy's redshift."""
-        crowding = core @ np.interp(midpoints(cells), self.knots, self.crowding) + 1e-6
-        odds = np.exp(self.shape[4]) * crowding ** -self.shape[5]
+        crowding = (
+            core @ np.interp(midpoints(cells), self.knots, self.crowding).astype(core.dtype) + 1e-6
+        )
+        odds = float(np.exp(self.shape[4])) * crowding ** -float(self.shape[5])
         return np.asarray(odds / (1 + odds))[:, None].clip(1e-12, 1 - 1e-6)
 
     def unseen(self, z: Floats) -> Floats:

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
 from unsmear.nz.basis import following, midpoints, tent_values
-from unsmear.nz.catalog import Catalog
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.correction import LEAST_PRIOR, SHAPE_MEANS, SHAPE_SDS, Correction
 
 _SHAPE = SHAPE_MEANS.size
@@ -30,24 +29,17 @@ class CorrectionFit:
     the log prior less the log population where the prior is unknown.
     """
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        rows: Ints,
-        true_z: Floats,
-        cells: Floats,
-        pool: Executor,
-        pdfs: str | None,
-    ) -> None:
-        self.catalog, self.rows, self.cells, self.pool = catalog, rows, cells, pool
-        self.true_cell = (np.searchsorted(cells, true_z) - 1).clip(0, cells.size - 2)
-        knots = following(true_z[rows], cells, round(4 + rows.size ** (1 / 3)))
+    def __init__(self, known: Chunk, cells: Floats, pool: Executor, pdfs: str | None) -> None:
+        assert known.true_z is not None
+        self.known, self.cells, self.pool = known, cells, pool
+        self.pieces = list(known.split(1024))
+        knots = following(known.true_z, cells, round(4 + len(known) ** (1 / 3)))
         self.knots = np.insert(knots, 1, (2 * knots[0] + knots[1]) / 3)  # n(z) starts steeply.
         self.tents = tent_values(midpoints(cells), self.knots)
-        self.counts = np.bincount(self.true_cell[rows], minlength=cells.size - 1) @ self.tents
+        self.counts = np.bincount(self._true_cells(known), minlength=cells.size - 1) @ self.tents
         density = (self.counts + 0.3) / (np.diff(cells) @ self.tents)
         self.crowding = density / np.average(density, weights=self.counts)
-        self.unknown_prior = float(pdfs == "posterior" and catalog.interim_prior is None)
+        self.unknown_prior = float(pdfs == "posterior" and known.interim_prior is None)
 
     def correction(self, point: Floats) -> Correction:
         population, remainder = np.split(point[_SHAPE:], 2)
@@ -62,17 +54,13 @@ class CorrectionFit:
         does, their PDFs are wrong there, and the sample's would be drawn to it.
         """
         correction, widths = self.correction(point), np.diff(self.cells)
-        ratios = (
-            sum(
-                weights[chunk] @ correction(self.catalog, self.rows[chunk], self.cells)
-                for chunk in chunks(np.arange(self.rows.size))
-            )
-            / weights.sum()
-        )
+        shares = np.split(weights / weights.sum(), np.cumsum(list(map(len, self.pieces)))[:-1])
+        pieces = zip(shares, self.pieces, strict=True)
+        ratios = sum(own @ correction(piece, self.cells) for own, piece in pieces)
         log_prior = correction.log_prior - correction.log_prior.max()
         needed = (ratios * correction.prior(self.cells)) @ self.tents / (widths @ self.tents)
         if self.unknown_prior:
-            population = self.rows.size * correction.population(self.cells)
+            population = len(self.known) * correction.population(self.cells)
             found, expected = (population * [ratios, widths]) @ self.tents + 0.5
             log_prior += np.log(found / expected)
             # It may hold part of a galaxy's worth where these galaxies happen to hold none.
@@ -101,12 +89,12 @@ class CorrectionFit:
         stiffness = np.array([4.0, 10.0])
 
         def objective(point: Floats) -> float:
-            value = sum(self.pool.map(partial(self.value, point), chunks(self.rows, 1024)))
+            value = sum(self.pool.map(partial(self.value, point), self.pieces))
             return float(value - 0.5 * (point - centre) @ penalty @ (point - centre))
 
         for _ in range(40):
             penalty = weak + sum(s * d.T @ d for s, d in zip(stiffness, differences, strict=True))
-            parts = list(self.pool.map(partial(self.scores, point), chunks(self.rows, 1024)))
+            parts = list(self.pool.map(partial(self.scores, point), self.pieces))
             value, gradient, information, noise = (sum(part) for part in zip(*parts, strict=True))
             value -= 0.5 * (point - centre) @ penalty @ (point - centre)
             gradient = gradient - penalty @ (point - centre)
@@ -127,33 +115,37 @@ class CorrectionFit:
                 stiffness[i] = min((measured + 1) / np.sum((difference @ point) ** 2), _STIFFEST)
         return point, inverse @ (noise + penalty) @ inverse
 
-    def _log_posteriors(self, correction: Correction, masses: Floats, rows: Ints) -> Floats:
-        cell = self.true_cell[rows]
-        density = correction.population(self.cells)[cell]
-        return np.asarray(np.log(masses[np.arange(rows.size), cell] * density))
+    def _true_cells(self, chunk: Chunk) -> Ints:
+        assert chunk.true_z is not None
+        return (np.searchsorted(self.cells, chunk.true_z) - 1).clip(0, self.cells.size - 2)
 
-    def value(self, point: Floats, rows: Ints, masses: Floats | None = None) -> float:
+    def _log_posteriors(self, correction: Correction, masses: Floats, chunk: Chunk) -> Floats:
+        cell = self._true_cells(chunk)
+        density = correction.population(self.cells)[cell]
+        return np.asarray(np.log(masses[np.arange(len(chunk)), cell] * density))
+
+    def value(self, point: Floats, chunk: Chunk, masses: Floats | None = None) -> float:
         correction = self.correction(point)
         if masses is None:
-            masses = correction(self.catalog, rows, self.cells)
-        marginal = np.log(correction.population(self.cells)[self.true_cell[rows]])
-        return float(np.sum(self._log_posteriors(correction, masses, rows) + marginal))
+            masses = correction(chunk, self.cells)
+        marginal = np.log(correction.population(self.cells)[self._true_cells(chunk)])
+        return float(np.sum(self._log_posteriors(correction, masses, chunk) + marginal))
 
-    def scores(self, point: Floats, rows: Ints) -> tuple[Any, Any, Any, Any]:
+    def scores(self, point: Floats, chunk: Chunk) -> tuple[Any, Any, Any, Any]:
         """The objective, its gradient, its information, and the gradient's variance."""
         correction, cells = self.correction(point), self.cells
-        core = correction.core(self.catalog, rows, cells)
-        masses = correction.finish(core, cells)
-        here = self._log_posteriors(correction, masses, rows)
-        by_shape = np.empty((rows.size, _SHAPE))
+        core = correction.core(chunk, cells)
+        masses = correction.finisher(cells)(core)
+        here = self._log_posteriors(correction, masses, chunk)
+        by_shape = np.empty((len(chunk), _SHAPE))
         for i, nudge in enumerate(np.diag(1e-5 * SHAPE_SDS)):
             moved = replace(correction, shape=correction.shape + nudge)
             # Only the power and the shift change the core.
-            nudged = moved(self.catalog, rows, cells) if i < 2 else moved.finish(core, cells)
-            by_shape[:, i] = (self._log_posteriors(moved, nudged, rows) - here) / nudge[i]
+            nudged = moved(chunk, cells) if i < 2 else moved.finisher(cells)(core)
+            by_shape[:, i] = (self._log_posteriors(moved, nudged, chunk) - here) / nudge[i]
 
-        cell, density = self.true_cell[rows], correction.population(cells)
-        outliers, each = correction.outlier_chances(core, cells), np.arange(rows.size)
+        cell, density = self._true_cells(chunk), correction.population(cells)
+        outliers, each = correction.outlier_chances(core, cells), np.arange(len(chunk))
         floor = outliers * np.diff(cells)
         inlier = (1 - floor[each, cell] / masses[each, cell])[:, None]
         posteriors = (masses - floor) * density / (1 - outliers)
@@ -167,4 +159,4 @@ class CorrectionFit:
         marginal = np.hstack([0 * by_shape, by_marginal, 0 * by_prior])
         total = conditional + marginal
         information = conditional.T @ conditional + marginal.T @ marginal
-        return self.value(point, rows, masses), total.sum(axis=0), information, total.T @ total
+        return self.value(point, chunk, masses), total.sum(axis=0), information, total.T @ total

@@ -1,15 +1,14 @@
 """How often PDFs hold the true redshift."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
-from unsmear.nz.forms import Form
+from unsmear.base.arrays import Floats
+from unsmear.nz.chunk import Chunk
 
 _ONE_SIGMA, _TWO_SIGMA = 0.6827, 0.95
 
@@ -52,13 +51,22 @@ class Coverage:
         }
 
 
-def stated_coverage(form: Form, rows: Ints, true_z: NDArray[Any], pool: Executor) -> Coverage:
+def coverage_of(
+    known: Chunk, cells: Floats, masses: Callable[[Chunk], Floats], pool: Executor
+) -> Coverage:
+    """That of the PDFs which `masses` gives in the cells."""
+
+    def pit(piece: Chunk) -> Floats:
+        assert piece.true_z is not None
+        return Coverage.of(masses(piece), cells, piece.true_z).pit
+
+    return Coverage(np.concatenate(list(pool.map(pit, known.split(512)))))
+
+
+def stated_coverage(known: Chunk, pool: Executor) -> Coverage:
     """The coverage of the PDFs as the catalog states them."""
-    inner = np.unique(np.quantile(true_z[rows], np.linspace(0, 1, 300)))
+    assert known.true_z is not None
+    inner = np.unique(np.quantile(known.true_z, np.linspace(0, 1, 300)))
     even = np.linspace(inner[0], inner[-1], 300)
     cells = np.concatenate([[-1e3], np.union1d(inner, even), [1e3]])
-
-    def pit(chunk: Ints) -> Floats:
-        return Coverage.of(form.masses(chunk, cells), cells, true_z[chunk]).pit
-
-    return Coverage(np.concatenate(list(pool.map(pit, chunks(rows, 512)))))
+    return coverage_of(known, cells, lambda piece: piece.form.masses(cells), pool)

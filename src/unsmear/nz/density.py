@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
-from unsmear.nz.forms import is_known_redshift
+from unsmear.nz.faults import is_known_redshift
 from unsmear.nz.validate import ascending, numbers
 
 _KDE_NODES = 1024
@@ -82,6 +82,16 @@ class Density:
         density.floor = min(0.5 * scale / (4 * width * sample.size), 0.05)
         return density
 
+    def take(self, rows: Ints | slice) -> Self:
+        """That of these objects, without the curves of the others."""
+        if self.classes is None:
+            return self
+        taken, classes = copy.copy(self), self.classes[rows]
+        used = np.unique(np.append(classes.clip(0), 0))
+        taken.values, taken.valid = self.values[used], self.valid[used]
+        taken.classes = np.where(classes < 0, -1, np.searchsorted(used, classes))
+        return taken
+
     def raised(self, z: Floats, least: Floats) -> Self:
         """A shared curve with no value below `least`, which is given at `z`."""
         raised = copy.copy(self)
@@ -106,15 +116,26 @@ class Density:
     def concatenate(cls, densities: Sequence[Self], sizes: Sequence[int]) -> Self:
         """One density for the objects of several catalogs, which have `sizes` objects each."""
         first = densities[0]
-        if first.classes is None and all(density is first for density in densities):
+        if all(first._is_shared_with(density) for density in densities):
             return first
-        z = np.unique(np.concatenate([density.z for density in densities]))
-        curves: list[Floats] = []
-        classes = []
+        joined = copy.copy(first)
+        joined.z = np.unique(np.concatenate([density.z for density in densities]))
+        classes, curves = [], 0
         for density, size in zip(densities, sizes, strict=True):
             own = np.zeros(size, np.int64) if density.classes is None else density.classes
-            classes.append(np.where(own < 0, -1, own + len(curves)))
-            curves += [np.interp(z, density.z, row, left=0, right=0) for row in density.values]
-        joined = cls(z, np.array(curves), np.concatenate(classes))
+            classes.append(np.where(own < 0, -1, own + curves))
+            curves += len(density.values)
+        joined.values = np.concatenate([density._at(joined.z) for density in densities])
+        joined.valid = np.concatenate([density.valid for density in densities])
+        joined.classes, joined._kernels = np.concatenate(classes), None
         joined.floor = max(density.floor for density in densities)
         return joined
+
+    def _is_shared_with(self, other: Self) -> bool:
+        is_same = np.array_equal(self.z, other.z) and np.array_equal(self.values, other.values)
+        return is_same and self.classes is None and other.classes is None
+
+    def _at(self, z: Floats) -> Floats:
+        if np.array_equal(z, self.z):
+            return self.values
+        return np.array([np.interp(z, self.z, row, left=0, right=0) for row in self.values])

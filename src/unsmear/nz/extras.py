@@ -11,7 +11,7 @@ from unsmear.base.errors import InputError
 from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.nz.basis import Basis
 from unsmear.nz.clustering import Clustering
-from unsmear.nz.forms import is_known_redshift
+from unsmear.nz.faults import is_known_redshift
 from unsmear.nz.posterior import Extend
 from unsmear.nz.validate import numbers
 

@@ -1,8 +1,8 @@
 """The result of `infer_nz`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,22 +11,25 @@ from numpy.typing import ArrayLike
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.estimate import Estimate
+from unsmear.base.machines import machines_for
 from unsmear.base.workers import workers
-from unsmear.nz.audit import Finding, chunks
+from unsmear.nz.audit import Finding
 from unsmear.nz.calibration import Calibrated
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chains import Sampling
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.coverage import Coverage
 from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.distribution import Distribution, Distributions
 from unsmear.nz.extras import Extras
-from unsmear.nz.galaxies import FittedPopulation, Galaxies, update_galaxies
+from unsmear.nz.galaxies import ESTIMATES, FittedPopulation, Galaxies, update_galaxies
+from unsmear.nz.population import Population
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Prior
 from unsmear.nz.sample import Sample
-from unsmear.nz.validate import ascending
+from unsmear.nz.validate import ascending, check_fits
 
-_LISTED_ROWS = 1000
+_UPDATED_VALUES = 500_000  # in one chunk of updated PDFs
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +40,7 @@ class Run:
     extras: Extras
     sampling: Sampling
     rng: np.random.Generator
+    populations: list[Population]
     posteriors: list[list[Posterior]]
 
 
@@ -55,6 +59,7 @@ class NzFit:
     stack: Distributions
     catalog: Catalog
     findings: tuple[Finding, ...]
+    sample: Sample
     seed: int
     notes: list[str]
     warnings: list[str]
@@ -63,7 +68,6 @@ class NzFit:
     calibration: Calibrated | None = None
     blind: list[tuple[float, float]] = field(default_factory=list)
     populations: list[FittedPopulation] = field(default_factory=list)
-    sample: Sample | None = None
     run: Run | None = None
 
     def __repr__(self) -> str:
@@ -122,24 +126,29 @@ class NzFit:
 
     def galaxies(self) -> Galaxies:
         """Each galaxy's PDF and point estimates, updated by the population."""
+        values = len(self.catalog) * (self.edges.size + len(ESTIMATES))
+        check_fits(values, "The galaxies", "Take them a chunk at a time, from galaxy_chunks().")
         return Galaxies.concatenate(list(self.galaxy_chunks()))
 
     def galaxy_chunks(self) -> Iterator[Galaxies]:
-        """The same, a few thousand galaxies at a time."""
+        """The same, a few thousand galaxies at a time, in one more pass over the catalog."""
         self._require_population()
-        return (
-            update_galaxies(self.catalog, self.populations, rows, self.edges)
-            for rows in chunks(np.arange(len(self.catalog)))
-        )
+        update = partial(update_galaxies, self.sample.sieve, self.populations, self.edges)
+        size = max(_UPDATED_VALUES // self.edges.size, 1)
+        chunks = (chunk for piece in self.catalog.pieces() for chunk in piece.read().split(size))
+        return _on_threads(partial(update, chunk) for chunk in chunks)
 
     def updated_pdfs(self, rows: ArrayLike, edges: ArrayLike) -> Floats:
         """(row, bin): the updated PDFs of the catalog's `rows` alone, integrated over any bins."""
-        self._require_population()
         wanted, order = np.unique(np.ravel(rows), return_inverse=True)
         if wanted.dtype.kind not in "iu" or not 0 <= wanted[0] <= wanted[-1] < len(self.catalog):
             raise InputError(f"rows must be whole numbers from 0 to {len(self.catalog) - 1:,}.")
-        bins = ascending(edges, "edges")
-        return update_galaxies(self.catalog, self.populations, wanted, bins).pdfs[order]
+        return self.updated(self.catalog.read(wanted), ascending(edges, "edges"))[order]
+
+    def updated(self, chunk: Chunk, edges: Floats) -> Floats:
+        """The same for rows that were already read."""
+        self._require_population()
+        return update_galaxies(self.sample.sieve, self.populations, edges, chunk).pdfs
 
     def _require_population(self) -> None:
         if not self.populations:
@@ -165,8 +174,8 @@ class NzFit:
                 {
                     "fault": str(finding.fault.name).lower(),
                     "left_out": finding.left_out,
-                    "count": finding.rows.size,
-                    "rows": finding.rows[:_LISTED_ROWS].tolist(),
+                    "count": finding.count,
+                    "rows": finding.rows.tolist(),
                 }
                 for finding in self.findings
             ],
@@ -174,3 +183,8 @@ class NzFit:
             "notes": self.notes,
             "warnings": self.warnings,
         }
+
+
+def _on_threads(tasks: Iterable[Callable[[], Galaxies]]) -> Iterator[Galaxies]:
+    with machines_for(None) as machines:
+        yield from machines.in_order(tasks)

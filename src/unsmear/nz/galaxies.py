@@ -1,17 +1,18 @@
 """Each galaxy's PDF, updated by the population that it belongs to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.nz.basis import Basis, midpoints, quantiles, subdivided
-from unsmear.nz.catalog import Catalog
+from unsmear.nz.chunk import Chunk
+from unsmear.nz.correction import Correction
 from unsmear.nz.interim import stated_likelihoods
-from unsmear.nz.responses import CellLikelihoods
+from unsmear.nz.sample import Sieve
 
 ESTIMATES = ("mean", "sd", "mode", "median", "low", "high")
 
@@ -40,20 +41,21 @@ class Galaxies:
 
 @dataclass(frozen=True)
 class FittedPopulation:
-    """The `rows` of one stratum, their posterior mean fractions, and how their PDFs were read."""
+    """The slot of one stratum, its posterior mean fractions, and its PDFs' correction."""
 
-    rows: Ints
+    stratum: int
     basis: Basis
     rho: Floats
-    likelihoods: CellLikelihoods
+    correction: Correction | None
 
-    def update(self, catalog: Catalog, rows: Ints, edges: Floats) -> tuple[Floats, Floats]:
+    def update(self, chunk: Chunk, edges: Floats) -> tuple[Floats, Floats]:
         """The `ESTIMATES` (row, 6) and the PDFs (row, bin)."""
         own = self.basis.cells
         cells = np.union1d(subdivided(own, np.ptp(own) / 500), edges.clip(own[0], own[-1]))
         cells = cells[np.diff(cells, prepend=-np.inf) > 1e-9]
         z, widths = midpoints(cells), np.diff(cells)
-        masses = self.likelihoods(catalog, rows, cells) * self.basis.density(self.rho, z)
+        likelihoods = self.correction or stated_likelihoods
+        masses = likelihoods(chunk, cells) * self.basis.density(self.rho, z)
         masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
 
         mean = masses @ z
@@ -61,9 +63,9 @@ class FittedPopulation:
         mode = z[(masses / widths).argmax(axis=1)]
         levels = quantiles(masses, cells, (0.5, 0.158655, 0.841345))
         estimates = np.column_stack([mean, sd, mode, *levels])
-        if self.likelihoods is stated_likelihoods:
+        if self.correction is None:
             # No population moves a PDF that is narrower than a cell, so it keeps its own values.
-            _, low, high = catalog.form.inspect(rows)
+            _, low, high = chunk.form.inspect()
             centre, sd = (low + high) / 2, (high - low) / 6
             kept = np.column_stack([centre, sd, centre, centre, centre - sd, centre + sd])
             narrow = sd < np.interp(centre, z, widths) / 2
@@ -73,14 +75,13 @@ class FittedPopulation:
 
 
 def update_galaxies(
-    catalog: Catalog, populations: Sequence[FittedPopulation], chunk: Ints, edges: Floats
+    sieve: Sieve, populations: Sequence[FittedPopulation], edges: Floats, chunk: Chunk
 ) -> Galaxies:
-    """The rows `chunk` of the catalog, which are in ascending order."""
-    estimates = np.full((chunk.size, len(ESTIMATES)), np.nan)
-    pdfs = np.full((chunk.size, edges.size - 1), np.nan)
+    """Rows as they are read, bad ones included."""
+    estimates = np.full((len(chunk), len(ESTIMATES)), np.nan)
+    pdfs = np.full((len(chunk), edges.size - 1), np.nan)
+    usable = sieve(replace(chunk, rows=np.arange(len(chunk))))
     for population in populations:
-        own = population.rows.take(np.searchsorted(population.rows, chunk), mode="clip") == chunk
-        if own.any():
-            estimates[own], pdfs[own] = population.update(catalog, chunk[own], edges)
-    ids = chunk if catalog.ids is None else catalog.ids[chunk]
-    return Galaxies(ids, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))
+        for piece in usable.of_stratum(population.stratum).split(256):
+            estimates[piece.rows], pdfs[piece.rows] = population.update(piece, edges)
+    return Galaxies(chunk.names, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))

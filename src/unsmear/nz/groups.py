@@ -11,77 +11,76 @@ from dataclasses import replace
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.compress import Pools
-from unsmear.nz.labels import Labels, weights_of
+from unsmear.nz.compress import Responses
+from unsmear.nz.pools import gram
 from unsmear.nz.posterior import Posterior
-from unsmear.nz.responses import Responses
+from unsmear.nz.sample import Sample
 
 _TOLERANCE = 0.15
 _RIDGE = 0.02  # in galaxies: the condition is dropped where no galaxy informs it
 
 
 def group_fractions(
-    responses: Responses, groups: Labels, posterior: Posterior, rng: np.random.Generator
+    responses: Responses, sample: Sample, posterior: Posterior, rng: np.random.Generator
 ) -> Floats:
     """(group, chain, draw, function): each group's weight in each function, per galaxy."""
-    weighted, size = responses.catalog.weights is not None, responses.basis.size
-    result = np.zeros((groups.slots, *posterior.rho.shape))
-    if not (weighted or groups.names):
+    size, weighted = posterior.rho.shape[2], sample.powers > 1
+    result = np.zeros((sample.groups.slots, *posterior.rho.shape))
+    if not (weighted or sample.groups.names):
         result[0] = posterior.rho
         return result
     expansion = posterior.expansion
     expansion = replace(expansion, tolerance=min(expansion.tolerance, _TOLERANCE))
+    responses = responses.condensed(expansion, sample.pool, sample.powers)
 
-    def add_up(rows: Ints, matrix: Floats) -> dict[int, tuple[Pools, Floats]]:
-        q, pooled = expansion.scaled(matrix)
-        weights, labels = weights_of(responses.catalog, rows), groups.index[rows]
-        # Each galaxy's posterior and, if it differs, its weighted posterior.
-        terms = q * expansion.centre
-        if weighted:
-            terms = np.hstack([terms, terms * weights[:, None]])
-        sums = {}
-        for group in np.unique(labels):
-            own = labels == group
-            members = terms[own]
-            pools = Pools.of(q[own], pooled[own], weights[own], expansion.centre)
-            sums[int(group)] = pools, members.T @ members
-        return sums
+    # Those of each galaxy's posterior and, if it differs, its weighted posterior.
+    covariances = {}
+    for group in range(sample.groups.slots):
+        products = [_products(responses, group, power) for power in range(sample.powers)]
+        if products[0].any():
+            covariances[group] = np.block([products[:2], products[1:]] if weighted else products)
 
-    pools: dict[int, Pools] = {}
-    covariances: dict[int, Floats] = {}
-    for sums in responses.map(add_up):
-        for group, (part, covariance) in sums.items():
-            pools[group] = pools[group].merge(part) if group in pools else part
-            covariances[group] = covariances.get(group, 0) + covariance
-
-    rho, galaxies = posterior.rho.reshape(-1, size), responses.rows.size
-    noises, excess = {}, _summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
+    rho, galaxies = posterior.rho.reshape(-1, size), responses.galaxies
+    noises, excess = {}, summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
     for group, covariance in covariances.items():
-        noise = _draw_normal(rng, covariance, len(rho))
+        noise = _draw_normal(rng, covariance, size, len(rho))
         noises[group] = noise[:, -size:]
         excess += noise[:, :size]
     unweighted = sum(covariance[:size, :size] for covariance in covariances.values())
     slack = posterior.ripples.score_variance(posterior.compressed.likelihood, expansion.centre)
     if slack.any():
-        excess += _draw_normal(rng, slack, len(rho))
+        excess += _draw_normal(rng, slack, size, len(rho))
     blame = np.linalg.solve(unweighted + slack + _RIDGE * np.eye(size), excess.T).T
     for group, covariance in covariances.items():
-        summed = _summed_posteriors(pools[group].likelihood(), rho)
+        summed = summed_posteriors(responses.likelihood(group, int(weighted)), rho)
         perturbed = summed + noises[group] - blame @ covariance[:size, -size:]
         # Gaussian noise on a galaxy or two could leave less than nothing.
         result[group] = np.maximum(perturbed, 0.01 * np.abs(summed)).reshape(posterior.rho.shape)
     return result / galaxies
 
 
-def _draw_normal(rng: np.random.Generator, covariance: Floats, draws: int) -> Floats:
-    variances, modes = np.linalg.eigh(covariance)
-    root = modes * np.sqrt(variances.clip(0))
+def _products(responses: Responses, group: int, power: int) -> Floats:
+    """The outer products of the group's posteriors, summed with a power of the weights."""
+    exact = responses.exact.take(responses.exact.groups == group)
+    posteriors = exact.matrix * responses.pooled[-1].expansion.centre
+    total = gram(posteriors / posteriors.sum(axis=1, keepdims=True), exact.weights**power)
+    for pooling in responses.pooled:
+        centre = pooling.expansion.centre
+        total += pooling.total(group, power).gram * np.outer(centre, centre)
+    return total
+
+
+def _draw_normal(rng: np.random.Generator, covariance: Floats, size: int, draws: int) -> Floats:
+    # Weights come in any unit, which would cost the smaller block of `size` its digits.
+    scales = np.sqrt(np.diag(covariance).reshape(-1, size).max(axis=1).clip(1e-300)).repeat(size)
+    variances, modes = np.linalg.eigh(covariance / scales / scales[:, None])
+    root = scales[:, None] * modes * np.sqrt(variances.clip(0))
     return np.asarray(rng.standard_normal((draws, variances.size)) @ root.T)
 
 
-def _summed_posteriors(likelihood: Likelihood, rho: Floats) -> Floats:
+def summed_posteriors(likelihood: Likelihood, rho: Floats) -> Floats:
     """(draw, function): rho times the gradient of the log likelihood."""
     rows, gradient = likelihood.rows, -rho @ likelihood.scatter
     for start in range(0, len(rows), 512):

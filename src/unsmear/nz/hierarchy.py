@@ -9,7 +9,6 @@ from unsmear.base.progress import progress_bar
 from unsmear.nz import checks
 from unsmear.nz.calibration import Calibrated
 from unsmear.nz.chains import Sampling
-from unsmear.nz.correction import Correction
 from unsmear.nz.diagnostics import Diagnostics, ess_and_rhat
 from unsmear.nz.distribution import Distributions
 from unsmear.nz.extras import Extras
@@ -19,6 +18,8 @@ from unsmear.nz.population import Population, segment_lengths
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Prior
 from unsmear.nz.sample import Sample
+from unsmear.nz.stacked import plain_stack
+from unsmear.nz.streaming import condense
 
 # Each rerun of chains that have not converged keeps one draw in this many.
 _THINNING = (1, 3, 9)
@@ -35,30 +36,27 @@ class _Run:
 
 
 def fit_hierarchy(
-    stacked: NzFit,
     sample: Sample,
+    seed: int,
     prior: Prior,
     extras: Extras,
     calibrated: Calibrated | None,
     sampling: Sampling,
     rng: np.random.Generator,
-    earlier: Sequence[Sequence[Posterior]] = (),
+    earlier: Run | None = None,
 ) -> NzFit:
-    """The fit that replaces `stacked`, which holds what was learnt without a model.
-
-    `earlier` has the posteriors of a run to continue.
-    """
-    best, corrections = (calibrated.best, calibrated.draws) if calibrated else (None, [])
-    labels, total = sample.strata.index[sample.rows], sampling.draws * len(sampling.streams)
+    """`earlier` is a run to continue."""
+    if earlier:
+        populations, before = earlier.populations, earlier.posteriors
+    else:
+        strata, before = np.flatnonzero(sample.strata.counts).tolist(), []
+        populations = [Population.at_mode(sample, one, prior, extras, calibrated) for one in strata]
+        condense(sample, populations, rng)
+    stacked, total = plain_stack(sample, seed), sampling.draws * len(sampling.streams)
     with progress_bar("Fitting n(z)") as advance:
-        populations = []
-        for slot in np.flatnonzero(sample.strata.counts(sample.rows)):
-            advance(0.0)
-            rows = sample.rows[labels == slot]
-            populations.append(Population.at_mode(sample, rows, prior, extras, best))
         for thin in (sampling.thin,) if earlier else _THINNING:
             sampling = replace(sampling, thin=thin)
-            run = _run(populations, sampling, corrections, rng, advance, earlier)
+            run = _run(sample, populations, sampling, rng, advance, before)
             steps = max(posteriors[0].steps for posteriors in run.posteriors)
             if run.diagnostics.converged(total) or steps > _MOST_STEPS:
                 break
@@ -76,8 +74,8 @@ def fit_hierarchy(
         if not calibrated:  # A correction's own uncertainty would set the check off.
             warnings += checks.predictive_warnings(population, posteriors[0])
         rho = np.mean([posterior.expansion.centre for posterior in posteriors], axis=0)
-        responses = population.problem.responses
-        fitted.append(FittedPopulation(responses.rows, responses.basis, rho, responses.likelihoods))
+        correction = population.best.correction
+        fitted.append(FittedPopulation(population.stratum, population.basis, rho, correction))
     return replace(
         stacked,
         method="hierarchical",
@@ -86,21 +84,20 @@ def fit_hierarchy(
         calibration=calibrated,
         blind=sample.blind,
         populations=fitted,
-        run=Run(prior, extras, sampling, rng, run.posteriors),
+        run=Run(prior, extras, sampling, rng, populations, run.posteriors),
         notes=[*stacked.notes, *_notes(run, stacked, calibrated)],
         warnings=list(dict.fromkeys(warnings)),
     )
 
 
 def _run(
+    sample: Sample,
     populations: Sequence[Population],
     sampling: Sampling,
-    corrections: Sequence[Correction],
     rng: np.random.Generator,
     advance: Callable[[float], None],
     earlier: Sequence[Sequence[Posterior]],
 ) -> _Run:
-    sample = populations[0].sample
     shape = len(sampling.streams), sampling.draws, sample.edges.size + 3
     by_group = np.zeros((sample.groups.slots, *shape))
     by_stratum = np.zeros((sample.strata.slots, *shape))
@@ -111,16 +108,15 @@ def _run(
             advance((done + fraction) / len(populations))
 
         before = earlier[i] if earlier else ()
-        tallies, runs = population.draw(sampling, corrections, rng, advance_part, before)
-        rows = population.problem.responses.rows
+        tallies, runs = population.draw(sample, sampling, rng, advance_part, before)
         # A stratum's share of the population is known only to its counting error.
-        tallies *= rng.standard_gamma(rows.size, (*shape[:2], 1))
+        tallies *= rng.standard_gamma(population.galaxies, (*shape[:2], 1))
         by_group += tallies
-        by_stratum[sample.strata.index[rows[0]]] = tallies.sum(axis=0)
+        by_stratum[population.stratum] = tallies.sum(axis=0)
         posteriors.append(runs)
 
     result = sample.distributions(by_group, by_stratum)
-    lengths = segment_lengths(sampling.draws, len(corrections))
+    lengths = segment_lengths(sampling.draws, len(populations[0].readings))
     diagnostics = Diagnostics(
         *ess_and_rhat(result.whole, lengths, sample.pool),
         divergences=max(sum(run.divergences for run in runs) for runs in posteriors),
@@ -129,7 +125,7 @@ def _run(
         exact_galaxies=sum(
             max(run.compressed.exact_galaxies for run in runs) for runs in posteriors
         ),
-        ripples=max(population.mode.ripples.amplitude for population in populations),
+        ripples=max(run.ripples.amplitude for runs in posteriors for run in runs),
     )
     return _Run(result, diagnostics, posteriors)
 

@@ -1,38 +1,29 @@
 """`infer_nz`: from a catalog to a redshift distribution."""
 
 import secrets
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unsmear.base.cluster import Scheduler
 from unsmear.base.errors import InputError
-from unsmear.base.workers import workers
-from unsmear.nz import checks
+from unsmear.base.machines import machines_for
 from unsmear.nz.calibration import Calibration, calibrate
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chains import Sampling
 from unsmear.nz.clustering import Clustering
-from unsmear.nz.coverage import Coverage, stated_coverage
-from unsmear.nz.distribution import Distributions
 from unsmear.nz.extras import Extras
 from unsmear.nz.fit import NzFit
-from unsmear.nz.forms import is_known_redshift
 from unsmear.nz.hierarchy import fit_hierarchy
-from unsmear.nz.preview import random_subset
 from unsmear.nz.priors import Prior, Smooth
 from unsmear.nz.sample import Sample
-from unsmear.nz.stack import Stack
-from unsmear.nz.validate import ascending
+from unsmear.nz.stacked import plain_stack, with_counting_errors
+from unsmear.nz.validate import ascending, check_fits
 
 MOST_BINS = 10_000
 _MOST_DRAWS = 200_000
-_MOST_VALUES = 250_000_000
 _CORRECTIONS = 32
-_SCORED_GALAXIES = 20_000
 
 
 def infer_nz(
@@ -49,6 +40,7 @@ def infer_nz(
     draws: int = 1000,
     seed: int | None = None,
     threads: int | None = None,
+    scheduler: "Scheduler | None" = None,
 ) -> NzFit:
     """Infer the redshift distribution of the population that a catalog was drawn from.
 
@@ -70,6 +62,8 @@ def infer_nz(
         The number of chains, and of draws kept from each.
     seed, threads
         The same seed gives the same result for any number of threads.
+    scheduler
+        A Dask scheduler's address, or a client. Its workers then read the catalog.
 
     Raises
     ------
@@ -85,20 +79,16 @@ def infer_nz(
         raise InputError(f"There are {bins.size - 1:,} bins; the limit is {MOST_BINS:,}.")
     rng, *streams = np.random.default_rng(seed).spawn(chains + 1)
 
-    with workers(threads) as pool:
-        sample = Sample.of(catalog, bins, pool)
+    with machines_for(threads, scheduler) as machines:
+        sample = Sample.of(catalog, bins, machines)
         check_memory(sample, chains, draws)
-        stack = Stack.of(sample)
-        fit = plain_stack(sample, stack, seed)
         if method == "stack":
-            drawn = sample.distributions(stack.tally_draws(rng, (chains, draws)))
-            return _with_counting_errors(fit, sample, drawn)
+            return with_counting_errors(plain_stack(sample, seed), rng, (chains, draws))
         calibrated = None
         if calibration:
-            corrections = min(_CORRECTIONS, 2 * (draws // 10))
-            calibrated = calibrate(calibration, sample.catalog, corrections, rng, pool)
+            calibrated = calibrate(calibration, sample, min(_CORRECTIONS, 2 * (draws // 10)), rng)
         sampling = Sampling(streams, draws)
-        return fit_hierarchy(fit, sample, prior or Smooth(), extras, calibrated, sampling, rng)
+        return fit_hierarchy(sample, seed, prior or Smooth(), extras, calibrated, sampling, rng)
 
 
 def check_draws(chains: int, draws: int, seed: int) -> None:
@@ -110,11 +100,8 @@ def check_draws(chains: int, draws: int, seed: int) -> None:
 
 
 def check_memory(sample: Sample, chains: int, draws: int) -> None:
-    parts = sample.groups.slots + sample.strata.slots
-    if (values := parts * chains * draws * sample.edges.size) > _MOST_VALUES:
-        raise InputError(
-            f"The draws would take {8e-9 * values:.1f} GB. Ask for fewer draws, bins or groups."
-        )
+    values = (sample.groups.slots + sample.strata.slots) * chains * draws * sample.edges.size
+    check_fits(values, "The draws", "Ask for fewer draws, bins or groups.")
 
 
 def _check_request(
@@ -145,57 +132,8 @@ def _check_request(
             "redshift with --calibration, or just average the PDFs with --method stack. "
             'In Python: interim_prior=, calibration= or method="stack".'
         )
-    if extras and catalog.strata is not None:
+    if extras and "strata" in catalog.columns:
         raise InputError(
             "A reference sample or a clustering signal describes one population, and strata are "
             "several. Fit each stratum by itself with its own, or leave out the strata."
-        )
-
-
-def plain_stack(sample: Sample, stack: Stack, seed: int) -> NzFit:
-    """What can be said without a model. It has no errors yet."""
-    catalog, stacked, coverage = sample.catalog, sample.distributions(stack.tallies()), None
-    if catalog.true_z is not None:
-        known = sample.rows[is_known_redshift(catalog.true_z[sample.rows])]
-        if known.size:
-            rows = random_subset(known, _SCORED_GALAXIES)
-            coverage = stated_coverage(catalog.form, rows, catalog.true_z, sample.pool)
-    return NzFit(
-        method="stack",
-        edges=sample.edges,
-        result=stacked,
-        stack=stacked,
-        catalog=catalog,
-        findings=sample.audit.findings,
-        seed=seed,
-        notes=list(catalog.notes),
-        warnings=[*map(str, sample.audit.findings), *_coverage_warnings(coverage)],
-        coverage=coverage,
-        sample=sample.on(Executor()),  # A result outlives the threads.
-    )
-
-
-def _with_counting_errors(fit: NzFit, sample: Sample, drawn: Distributions) -> NzFit:
-    exact = fit.stack
-    groups = {name: drawn.groups[name].centred_on(exact.groups[name]) for name in exact.groups}
-    note = (
-        "A stack is right only for posteriors whose prior is the sample's own n(z). Its errors "
-        "are those of counting, and leave out that assumption."
-    )
-    return replace(
-        fit,
-        result=Distributions(drawn.whole.centred_on(exact.whole), groups, {}),
-        notes=[*fit.notes, note],
-        warnings=[*fit.warnings, *checks.edge_warnings(sample, exact)],
-    )
-
-
-def _coverage_warnings(coverage: Coverage | None) -> Iterator[str]:
-    if coverage is None:
-        return
-    share = coverage.within(0.6827)
-    if abs(share - 0.6827) > max(0.05, 2 / np.sqrt(coverage.pit.size)):
-        yield (
-            f"The PDFs' 68% intervals hold the true redshift for {share:.0%} of the galaxies. "
-            "A calibration corrects this."
         )

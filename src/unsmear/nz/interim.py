@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.nz.basis import midpoints, subdivided
-from unsmear.nz.catalog import Catalog
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.density import Density
 from unsmear.nz.forms import Piecewise
 from unsmear.nz.preview import Preview
@@ -12,24 +12,23 @@ from unsmear.nz.preview import Preview
 _DEEPEST_DIP = 4.0
 
 
-def stated_likelihoods(catalog: Catalog, rows: Ints, cells: Floats) -> Floats:
+def stated_likelihoods(chunk: Chunk, cells: Floats, precision: type = np.float64) -> Floats:
     """The PDFs as the catalog states them, with their interim prior divided out."""
-    masses = catalog.form.masses(rows, cells)
-    if catalog.interim_prior is not None:
-        prior = catalog.interim_prior
-        masses /= np.maximum(relative_prior(prior, rows, cells), prior.floor)
+    masses = chunk.form.masses(cells, precision)
+    if (prior := chunk.interim_prior) is not None:
+        masses /= np.maximum(relative_prior(prior, cells), prior.floor)
     return masses
 
 
-def relative_prior(prior: Density, rows: Ints, cells: Floats) -> Floats:
+def relative_prior(prior: Density, cells: Floats) -> Floats:
     """(row or 1, cell): the prior's mean in each cell, over its peak."""
-    classes = np.zeros(1, np.int64) if prior.classes is None else prior.classes[rows]
+    classes = np.zeros(1, np.int64) if prior.classes is None else prior.classes
     used, which = np.unique(classes, return_inverse=True)
-    curves = Piecewise(prior.z[None], prior.values).masses(used, cells)
+    values = prior.values[used]
+    curves = Piecewise(values, prior.z[None]).masses(cells)
     # Cells that reach beyond the table are averaged over the part that it covers.
     covered = np.diff(cells.clip(prior.z[0], prior.z[-1]))
     with np.errstate(all="ignore"):
-        values = prior.values[used]
         curves *= (np.trapezoid(values, prior.z) / values.max(axis=1))[:, None] / covered
     known = np.flatnonzero(covered > 0)
     if known.size:
@@ -39,13 +38,11 @@ def relative_prior(prior: Density, rows: Ints, cells: Floats) -> Floats:
 
 
 def made_consistent(prior: Density, preview: Preview) -> Density:
-    """The prior, filled in where it dips sharply and the PDFs do not.
+    """A shared prior, filled in where it dips sharply and the PDFs do not.
 
     True posteriors vanish where their prior does. Approximate ones, such as Gaussians near z = 0,
     do not, and dividing them by almost nothing would draw the whole population there.
     """
-    if prior.classes is not None:
-        return prior
     z, widths = midpoints(preview.cells), np.diff(preview.cells)
     scale = np.maximum(np.median(preview.widths), widths)[:, None]
     window = np.exp(-0.5 * ((z[:, None] - z) / scale) ** 2)
@@ -57,20 +54,20 @@ def made_consistent(prior: Density, preview: Preview) -> Density:
     expected = ratio * preview.stack / widths
     dips = expected > _DEEPEST_DIP * (stated + floor)
     # One stray galaxy makes no dip.
-    dips &= window @ (preview.stack * dips) * preview.rows.size > 0.5
+    dips &= window @ (preview.stack * dips) * len(preview.chunk) > 0.5
     if not dips.any():
         return prior
     fade = window[:, dips].max(axis=1) ** 0.1  # over three PDF widths
     return prior.raised(z, expected * fade)
 
 
-def blind_ranges(prior: Density | None, rows: Ints, edges: Floats) -> list[tuple[float, float]]:
+def blind_ranges(prior: Density | None, edges: Floats) -> list[tuple[float, float]]:
     """Where, within the edges, the interim prior of most galaxies is too small to divide by."""
     if prior is None:
         return []
     cells = subdivided(edges, np.ptp(edges) / 200)
     z = midpoints(cells)
-    tiny = (relative_prior(prior, rows[:512], cells) < prior.floor).mean(axis=0) > 0.5
+    tiny = (relative_prior(prior, cells) < prior.floor).mean(axis=0) > 0.5
     low, high = 2 * prior.z[[0, -1]] - prior.z[[1, -2]]  # A table may list the centres of bins.
     blind = (tiny | (cells[1:] < low) | (cells[:-1] > high)) & (z > 0)
     ends = cells[np.flatnonzero(np.diff(blind, prepend=False, append=False))]

@@ -1,70 +1,97 @@
 """Which group, or stratum, each galaxy belongs to."""
 
-from concurrent.futures import Executor
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Bools, Ints
 from unsmear.base.errors import InputError
-from unsmear.nz.audit import chunks, label_text
-from unsmear.nz.catalog import Catalog
 
 _MOST_LABELS = 100
+BLANK = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Labels:
-    """`index` gives each row of the catalog its place in `names`; one past the end is no label."""
+    """The galaxies under each label, and its sort key. The slot after the names is for no label."""
 
-    names: list[str]
-    index: NDArray[np.int16]
+    what: str
+    found: dict[str, int] = field(default_factory=dict)
+    order: dict[str, tuple[bool, Any]] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, values: NDArray[Any] | None, rows: Ints, size: int, what: str) -> Self:
-        index = np.zeros(size, np.int16)
-        if values is None:
-            return cls([], index)
-        own = values[rows]
-        distinct, which = np.unique(
-            own.astype(str) if own.dtype == object else own, return_inverse=True
-        )
-        if distinct.size > _MOST_LABELS:
-            raise InputError(
-                f"{what} has {distinct.size:,} distinct labels; the limit is {_MOST_LABELS}. "
-                "Cut a continuous quantity into a few bins first."
+    def add(self, values: NDArray[Any] | None, size: int) -> dict[str, Bools]:
+        """Count these galaxies, and say which of them have each label."""
+        distinct, which = _distinct(values, size)
+        self._check(distinct.size)
+        members: dict[str, Bools] = {}
+        for i, label in enumerate(distinct.tolist()):
+            name, own = _name(distinct[i]), which == i
+            members[name] = members.get(name, False) | own
+            self.found[name] = self.found.get(name, 0) + int(np.count_nonzero(own))
+            self.order.setdefault(
+                name, (True, name) if isinstance(label, str | bytes) else (False, label)
             )
-        texts = [label_text(label).strip() for label in distinct]
-        names = [text for text in dict.fromkeys(texts) if text not in ("", "nan", "None")]
-        index[rows] = np.array([names.index(t) if t in names else len(names) for t in texts])[which]
-        return cls(names, index)
+        return members
+
+    def merge(self, other: Self) -> None:
+        for name, count in other.found.items():
+            self.found[name] = self.found.get(name, 0) + count
+        self.order = other.order | self.order
+        self._check(len(self.found))
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self.found.keys() - {BLANK}, key=self.order.__getitem__)
+
+    @property
+    def counts(self) -> Ints:
+        return np.array([self.found.get(name, 0) for name in (*self.names, BLANK)])
 
     @property
     def slots(self) -> int:
         return len(self.names) + 1
 
-    def counts(self, rows: Ints) -> Ints:
-        return np.bincount(self.index[rows], minlength=self.slots)
+    def index(self, values: NDArray[Any] | None, size: int) -> Ints:
+        """Each galaxy's slot."""
+        distinct, which = _distinct(values, size)
+        slots = [*self.names, BLANK]
+        if unknown := set(map(_name, distinct)) - set(slots):
+            raise InputError(f"The catalog changed while it was read: {unknown.pop()!r} is new.")
+        return np.array([slots.index(_name(label)) for label in distinct], np.int64)[which]
+
+    def _check(self, count: int) -> None:
+        if count > _MOST_LABELS:
+            raise InputError(
+                f"{self.what} has {count:,} distinct labels or more; the limit is {_MOST_LABELS}. "
+                "Cut a continuous quantity into a few bins first."
+            )
 
 
-def group_labels(catalog: Catalog, rows: Ints, pool: Executor) -> Labels:
-    """The catalog's groups. Edges cut on each PDF's median, with np.digitize's numbers."""
-    values = catalog.groups
-    if catalog.group_edges is not None:
-        cells = np.concatenate([[-1e3], catalog.group_edges, [1e3]])
-
-        def bins(chunk: Ints) -> Ints:
-            below = np.cumsum(catalog.form.masses(chunk, cells), axis=1)[:, :-1]
-            return np.asarray((below <= 0.5).sum(axis=1))
-
-        values = np.zeros(len(catalog), np.int64)
-        values[rows] = np.concatenate(list(pool.map(bins, chunks(rows, 16_384))))
-    return Labels.of(values, rows, len(catalog), "groups")
+def members_of(slots: Ints) -> Iterator[tuple[int, Bools]]:
+    """Each slot that is used, and its galaxies."""
+    return ((int(slot), slots == slot) for slot in np.flatnonzero(np.bincount(slots)))
 
 
-def weights_of(catalog: Catalog, rows: Ints) -> Floats:
-    return (
-        np.ones(rows.size) if catalog.weights is None else catalog.weights[rows].astype(np.float64)
-    )
+def label_text(label: object) -> str:
+    """A label or an ID as people write it: no b'' around bytes, no .0 after a whole number."""
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        return str(int(label))
+    return str(label)
+
+
+def _name(label: object) -> str:
+    text = label_text(label).strip()
+    return BLANK if text in ("nan", "None") else text
+
+
+def _distinct(values: NDArray[Any] | None, size: int) -> tuple[NDArray[Any], Ints]:
+    if values is None:
+        return np.array([BLANK]), np.zeros(size, np.int64)
+    values = values.astype(str) if values.dtype == object else values
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)

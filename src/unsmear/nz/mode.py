@@ -11,7 +11,7 @@ from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
 from unsmear.kernels.nz.targets import DEPTH
 from unsmear.nz.basis import Basis
 from unsmear.nz.chains import Sampler, Sampling
-from unsmear.nz.compress import gram
+from unsmear.nz.pools import gram
 
 # The value, the gradient and the negated Hessian of a log prior at theta.
 PriorExpansion = Callable[[Floats], tuple[float, Floats, Floats]]

@@ -9,26 +9,18 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
 from unsmear.nz.chains import Sampler, Sampling
-from unsmear.nz.compress import (
-    Compressed,
-    Expansion,
-    compress,
-    compression_error,
-    full_log_likelihood,
-)
+from unsmear.nz.compress import Compressed, Responses, compress, compression_error
 from unsmear.nz.mode import Approximation, curvature
-from unsmear.nz.preview import random_subset
-from unsmear.nz.responses import Responses
+from unsmear.nz.pools import Expansion
 from unsmear.nz.ripples import Ripples, looks_combed
 
 # The scatter of log importance weights, which bounds any mean's error in standard deviations.
 MAX_COMPRESSION_ERROR = 0.25
 _FIRST_TOLERANCE = 0.2
 _LEAST_TOLERANCE = 0.002
-_CHECKED_DRAWS = 64
+CHECKED_DRAWS = 64
 _SETTLED = 0.02  # the rms change in q . rho
 _MOST_LOSS = 0.1  # in ln L per galaxy
-_SUBSET = 32_768
 
 # Adds the terms of any other data, such as a reference sample.
 Extend = Callable[[Likelihood], Likelihood]
@@ -39,8 +31,18 @@ class Problem:
     """A catalog and any other data. `ripples` are those known beforehand; None rules all out."""
 
     responses: Responses
+    pool: Executor
     extend: Extend = lambda likelihood: likelihood
     ripples: Ripples | None = None
+
+    def compress(self, expansion: Expansion) -> Compressed:
+        return compress(self.responses, expansion, self.pool)
+
+    def error(self, compressed: Likelihood, sampled: Likelihood, draws: Floats) -> float:
+        """That of a compression, over a few of the `draws`."""
+        draws = draws[:: -(-len(draws) // CHECKED_DRAWS)].copy()
+        full = self.responses.log_likelihoods(draws, self.pool)
+        return compression_error(full, compressed, sampled, draws)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Mode:
     approximation: Approximation
     ripples: Ripples
     compressed: Compressed
+
+    def expansion(self, galaxies: int) -> Expansion:
+        return _about(self.approximation, galaxies)
 
 
 @dataclass(frozen=True)
@@ -79,13 +84,13 @@ class Posterior:
         return np.reshape(values + self.prior.log_prior(draws), self.rho.shape[:2])
 
 
-def find_mode(problem: Problem, start: Approximation) -> Mode:
-    """The peak of the posterior, and the ripples that no population explains."""
-    responses, prior = problem.responses, problem.ripples
-    large = responses.rows.size > 2 * _SUBSET
-    if large:
-        rows = random_subset(responses.rows, max(responses.rows.size // 16, _SUBSET))
-        rough = find_mode(replace(problem, responses=replace(responses, rows=rows)), start)
+def find_mode(problem: Problem, start: Approximation, rough: Mode | None = None) -> Mode:
+    """The peak of the posterior, and the ripples that no population explains.
+
+    `rough` is the mode of a subsample, if there is one.
+    """
+    prior = problem.ripples
+    if rough:
         mode = settle(problem, rough.approximation, rough.ripples)
     else:
         mode = settle(problem, start, Ripples())  # The discount needs a start near the peak.
@@ -93,7 +98,7 @@ def find_mode(problem: Problem, start: Approximation) -> Mode:
         return mode
     rho = mode.approximation.rho
     if (
-        (prior.known is not None and not large)
+        (prior.known is not None and not rough)
         or (prior.expected and looks_combed(rho))
         or prior.measured(mode.compressed.likelihood, rho).amplitude
     ):
@@ -107,11 +112,11 @@ def _allowing_for_ripples(
     """Refit, since the fit `spiky` may hide ripples as spikes. None if the spikes are needed."""
     # A comb gains by standing on the ripples' crests, so their height limits what it can gain.
     height = 0.0 if prior.known is None else np.sqrt(spiky @ np.diag(prior.known))
-    most_loss = (_MOST_LOSS + 4 * height) * problem.responses.rows.size + spiky.size
+    most_loss = (_MOST_LOSS + 4 * height) * problem.responses.galaxies + spiky.size
 
     def fits(mode: Mode) -> bool:
         both = np.array([spiky, mode.approximation.rho])
-        before, after = full_log_likelihood(problem.responses, both)
+        before, after = problem.responses.log_likelihoods(both, problem.pool)
         return bool(before - after < most_loss)
 
     # Blur the spikes, keep them away by overrating the ripples, and measure afresh.
@@ -128,11 +133,10 @@ def _allowing_for_ripples(
 
 def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 20) -> Mode:
     """Expand about the latest mode and move to the new one, until it stays put."""
-    galaxies = problem.responses.rows.size
+    galaxies = problem.responses.galaxies
     for _ in range(steps):
         centre = fit.rho
-        expansion = _expansion(centre, fit.covariance, galaxies, _FIRST_TOLERANCE)
-        compressed = compress(problem.responses, expansion)
+        compressed = problem.compress(_about(fit, galaxies))
         fit = fit.improved(problem.extend(ripples.discount(compressed.likelihood, centre)))
         move = fit.rho - centre
         if move @ curvature(compressed.likelihood, centre) @ move < _SETTLED**2 * galaxies + 1:
@@ -141,30 +145,32 @@ def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 
 
 
 def sample_posterior(
-    problem: Problem, mode: Mode, sampling: Sampling, advance: Callable[[float], None]
+    problem: Problem,
+    mode: Mode,
+    sampling: Sampling,
+    advance: Callable[[float], None] = lambda _fraction: None,
 ) -> Posterior:
     """Sample, keeping more galaxies exact until the compressed likelihood matches the full one."""
-    responses, galaxies, fit = problem.responses, problem.responses.rows.size, mode.approximation
-    compressed = mode.compressed
-    cheap_passes = galaxies <= 2 * _SUBSET
-    if cheap_passes:  # The mode itself is the better centre.
-        expansion = _expansion(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)
-        compressed = compress(responses, expansion)
+    responses, galaxies, fit = problem.responses, problem.responses.galaxies, mode.approximation
+    compressed = problem.compress(mode.expansion(galaxies))
     likelihood = mode.ripples.discount(compressed.likelihood, compressed.expansion.centre)
     extended = problem.extend(likelihood)
-    chains = fit.chains(extended, sampling, responses.pool)
+    chains = fit.chains(extended, sampling, problem.pool)
     trace = chains.warm_up()
-    trial = cheap_passes  # A check of the warm-up's draws can save a wasted run.
+    trial = True  # A check of the warm-up's draws can save a wasted run.
     while True:
         if not trial:
             trace = chains.run(sampling.draws * sampling.thin, advance=advance)
         rho = trace.outputs.reshape(-1, fit.rho.size)
-        error = compression_error(responses, compressed.likelihood, likelihood, _checked(rho))
+        error = problem.error(compressed.likelihood, likelihood, rho)
         tolerance = compressed.expansion.tolerance
-        spread = _expansion(rho.mean(axis=0), np.cov(rho.T), galaxies, tolerance)
-        can_grow = compressed.exact_galaxies < galaxies and tolerance > _LEAST_TOLERANCE
-        if can_grow and error > MAX_COMPRESSION_ERROR * (0.75 if trial else 1):
-            compressed = compress(responses, replace(spread, tolerance=0.7 * tolerance))
+        spread = Expansion.of(rho.mean(axis=0), np.cov(rho.T), galaxies, tolerance)
+        can_grow = (
+            compressed.exact_galaxies < responses.exact_galaxies and tolerance > _LEAST_TOLERANCE
+        )
+        allowed = max(MAX_COMPRESSION_ERROR - responses.error, MAX_COMPRESSION_ERROR / 4)
+        if can_grow and error > allowed * (0.75 if trial else 1):
+            compressed = problem.compress(replace(spread, tolerance=0.7 * tolerance))
             likelihood = mode.ripples.discount(compressed.likelihood, spread.centre)
             extended = problem.extend(likelihood)
             chains.retarget(extended)
@@ -176,7 +182,7 @@ def sample_posterior(
                 rho=trace.outputs[:, :: sampling.thin].copy(),
                 expansion=spread,
                 compressed=compressed,
-                compression_error=error,
+                compression_error=error + responses.error,
                 divergences=trace.divergences,
                 steps=trace.steps * sampling.thin,
                 likelihood=likelihood,
@@ -188,12 +194,12 @@ def sample_posterior(
 
 
 def continue_posterior(
-    responses: Responses, earlier: Posterior, sampling: Sampling, advance: Callable[[float], None]
+    problem: Problem, earlier: Posterior, sampling: Sampling, advance: Callable[[float], None]
 ) -> Posterior:
     """Run the chains on until they hold `sampling.draws`, and check the compression again."""
     if not (further := sampling.draws - earlier.rho.shape[1]):
         return earlier
-    chains = earlier.chains.resumed(sampling.streams, responses.pool)
+    chains = earlier.chains.resumed(sampling.streams, problem.pool)
     trace = chains.run(further * sampling.thin, advance=advance)
     draws = np.concatenate([earlier.rho, trace.outputs[:, :: sampling.thin]], axis=1)
     rho, tolerance = draws.reshape(-1, draws.shape[2]), earlier.expansion.tolerance
@@ -201,17 +207,14 @@ def continue_posterior(
     return replace(
         earlier,
         rho=draws,
-        expansion=_expansion(rho.mean(axis=0), np.cov(rho.T), responses.rows.size, tolerance),
-        compression_error=compression_error(responses, *likelihoods, _checked(rho)),
+        expansion=Expansion.of(
+            rho.mean(axis=0), np.cov(rho.T), problem.responses.galaxies, tolerance
+        ),
+        compression_error=problem.error(*likelihoods, rho) + problem.responses.error,
         divergences=earlier.divergences + trace.divergences,
         chains=chains.resumed([], Executor()),
     )
 
 
-def _checked(draws: Floats) -> Floats:
-    return draws[:: -(-len(draws) // _CHECKED_DRAWS)].copy()
-
-
-def _expansion(centre: Floats, covariance: Floats, galaxies: int, tolerance: float) -> Expansion:
-    # Any fraction, however small at the centre, may rise to about one galaxy's worth.
-    return Expansion(centre, covariance + np.eye(centre.size) / galaxies**2, tolerance)
+def _about(fit: Approximation, galaxies: int) -> Expansion:
+    return Expansion.of(fit.rho, fit.covariance, galaxies, _FIRST_TOLERANCE)

@@ -4,18 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
-from unsmear.nz.correction import Correction
+from unsmear.base.arrays import Floats
+from unsmear.nz.calibration import Calibrated
+from unsmear.nz.chunk import Chunk
 from unsmear.nz.distribution import INSIDE, Distribution, tally_matrix
 from unsmear.nz.extras import Extras
-from unsmear.nz.labels import weights_of
+from unsmear.nz.groups import summed_posteriors
 from unsmear.nz.population import Population
 from unsmear.nz.posterior import settle
-from unsmear.nz.preview import random_subset
 from unsmear.nz.priors import Dirichlet
 from unsmear.nz.sample import Sample
-from unsmear.nz.stack import Stack
+from unsmear.nz.streaming import condense
 
 _DRAWS = 500
 _DRAWN_GALAXIES = 20_000
@@ -23,16 +22,17 @@ _DRAWN_GALAXIES = 20_000
 _BARRIER = 1e-3
 
 
-def stack_errors(sample: Sample, stack: Stack, rng: np.random.Generator) -> dict[str, Distribution]:
+def stack_errors(sample: Sample, rng: np.random.Generator) -> dict[str, Distribution]:
     """The stack with each of three error bars. None of them allows for its blurring."""
+    stack = sample.stack
     masses = stack.masses.sum(axis=0)
     # Unequal weights count as fewer galaxies.
     counts = masses * masses.sum() / stack.squared_weights.sum()
-    exact = Distribution.from_tallies(stack.tally(masses[None, None]), sample.rows.size)
+    exact = Distribution.from_tallies(stack.tally(masses[None, None]), sample.galaxies)
 
     def about_stack(drawn: Floats, expected: Floats) -> Distribution:
         tallies = stack.tally(drawn[None])
-        scattered = Distribution.from_tallies(tallies, sample.rows.size).centred_on(exact)
+        scattered = Distribution.from_tallies(tallies, sample.galaxies).centred_on(exact)
         # Dividing each draw by its own total would turn Poisson errors into multinomial ones.
         draws = tallies[..., :INSIDE].clip(0) / stack.tally(expected)[INSIDE]
         return replace(scattered, draws=draws, sd=draws.std(axis=(0, 1)))
@@ -51,14 +51,11 @@ def _drawing_noise(sample: Sample, cells: Floats, rng: np.random.Generator) -> F
 
     Galaxies are independent, so a large catalog's noise is that of a random subset, scaled up.
     """
-    rows = random_subset(sample.rows, _DRAWN_GALAXIES)
-    parts, slots = chunks(rows, 512), cells.size
+    subset = sample.random(_DRAWN_GALAXIES)
+    parts, slots = list(subset.split(512)), cells.size
 
-    def noise(chunk: Ints, stream: np.random.Generator) -> Floats:
-        masses, weights = (
-            sample.catalog.form.masses(chunk, cells),
-            weights_of(sample.catalog, chunk),
-        )
+    def noise(chunk: Chunk, stream: np.random.Generator) -> Floats:
+        masses, weights = chunk.form.masses(cells), chunk.shares
         below = np.cumsum(masses, axis=1)
         drawn = np.array([row.searchsorted(stream.random(_DRAWS)) for row in below])
         places = (drawn + slots * np.arange(_DRAWS)).ravel()
@@ -66,19 +63,23 @@ def _drawing_noise(sample: Sample, cells: Floats, rng: np.random.Generator) -> F
         return np.asarray(counts - np.append(weights @ masses, weights @ (1 - below[:, -1])))
 
     total = sum(sample.pool.map(noise, parts, rng.spawn(len(parts))))
-    return np.asarray(total * np.sqrt(sample.rows.size / rows.size))
+    return np.asarray(total * np.sqrt(sample.galaxies / len(subset)))
 
 
-def maximum_likelihood(sample: Sample, correction: Correction | None) -> Distribution:
+def maximum_likelihood(sample: Sample, calibrated: Calibrated | None) -> Distribution:
     """The fractions in the bins under which the catalog is most probable. They have no errors."""
-    nothing_else = Extras.of(None, 1.0, None)
-    rough = Population.at_mode(sample, sample.rows, Dirichlet(_BARRIER), nothing_else, correction)
-    responses = rough.problem.responses
-    rho = settle(rough.problem, rough.mode.approximation, rough.mode.ripples).approximation.rho
-
-    def summed_posteriors(rows: Ints, matrix: Floats) -> Floats:
-        return np.asarray(rho * ((weights_of(sample.catalog, rows) / (matrix @ rho)) @ matrix))
-
-    weighted = np.asarray(sum(responses.map(summed_posteriors)))
-    tallies = weighted @ tally_matrix(responses.basis, sample.edges)
-    return Distribution.from_tallies(tallies[None, None], sample.rows.size)
+    if calibrated:
+        calibrated = replace(calibrated, draws=[calibrated.best])
+    model = Dirichlet(_BARRIER), Extras.of(None, 1.0, None), calibrated
+    strata = np.flatnonzero(sample.strata.counts).tolist()
+    populations = [Population.at_mode(sample, stratum, *model) for stratum in strata]
+    condense(sample, populations)
+    tallies = np.zeros((1, 1, sample.edges.size + 3))
+    for population in populations:
+        problem, mode = population.settled(population.readings[0], sample.pool)
+        rho = settle(problem, mode.approximation, mode.ripples).approximation.rho
+        weighted = problem.responses.likelihood(power=min(sample.powers - 1, 1))
+        tallies += summed_posteriors(weighted, rho[None]) @ tally_matrix(
+            population.basis, sample.edges
+        )
+    return Distribution.from_tallies(tallies, sample.galaxies)

@@ -1,44 +1,50 @@
-"""Each galaxy's likelihood for each basis function, a chunk of the catalog at a time."""
+"""Each galaxy's likelihood for each basis function."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from collections.abc import Iterator
 
-from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
+import numpy as np
+
+from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.masses import normalise_rows
 from unsmear.nz.basis import Basis
-from unsmear.nz.catalog import Catalog
-from unsmear.nz.interim import stated_likelihoods
+from unsmear.nz.chunk import Chunk
+from unsmear.nz.correction import Correction
+from unsmear.nz.density import Density
+from unsmear.nz.integrals import Integrals
+from unsmear.nz.interim import relative_prior, stated_likelihoods
 
-_Result = TypeVar("_Result")
-_CACHED_VALUES = 50_000_000
-
-
-class CellLikelihoods(Protocol):
-    def __call__(self, catalog: Catalog, rows: Ints, cells: Floats) -> Floats:
-        """(row, cell): each likelihood's integral over each cell, up to a factor per row."""
+_CACHED_VALUES = 250_000  # about what a core's own cache holds
 
 
-@dataclass
-class Responses:
-    """The matrix (galaxy, basis function). Its chunks are kept only if they are few."""
+class Responder:
+    """Turns PDFs that hold `prior` into responses, as they are stated or with a correction."""
 
-    catalog: Catalog
-    rows: Ints
-    basis: Basis
-    pool: Executor
-    likelihoods: CellLikelihoods = stated_likelihoods
-    _cache: dict[int, Floats] = field(default_factory=dict, init=False)
+    def __init__(
+        self, basis: Basis, prior: Density | None, correction: Correction | None, precision: type
+    ) -> None:
+        self._cells, self._precision, heights = basis.cells, precision, basis.heights
+        self._correction = correction and (
+            correction.core,
+            correction.finisher(basis.cells, heights),
+        )
+        self._has_own_priors = prior is not None and prior.classes is not None
+        if prior is not None and prior.classes is None:  # It is divided out of the functions, once.
+            heights = heights / np.maximum(relative_prior(prior, basis.cells), prior.floor).T
+        self._integrals = Integrals(basis.cells, heights, precision)
 
-    def map(self, function: Callable[[Ints, Floats], _Result]) -> Iterator[_Result]:
-        """One pass: `function(rows, responses)` for each chunk, on the pool, in order."""
-        return self.pool.map(lambda rows: function(rows, self._chunk(rows)), chunks(self.rows))
+    def __call__(self, chunk: Chunk) -> Floats:
+        """(row, function), with a sum of 1 in each row."""
+        if self._correction:
+            core, finish = self._correction
+            matrix = finish(core(chunk, self._cells, self._precision))
+        elif self._has_own_priors:
+            matrix = self._integrals.of_masses(stated_likelihoods(chunk, self._cells))
+        else:
+            matrix = self._integrals(chunk.form)
+        out = np.empty_like(matrix)
+        normalise_rows(matrix, np.ones(matrix.shape[1]), out)
+        return out
 
-    def _chunk(self, rows: Ints) -> Floats:
-        matrix = self._cache.get(int(rows[0]))
-        if matrix is None:
-            matrix = self.basis.responses(self.likelihoods(self.catalog, rows, self.basis.cells))
-            if self.rows.size * self.basis.size <= _CACHED_VALUES:
-                self._cache[int(rows[0])] = matrix
-        return matrix
+    def pieces(self, chunk: Chunk) -> Iterator[Chunk]:
+        """The best sizes to work on."""
+        return chunk.split(max(_CACHED_VALUES // self._cells.size, 256))

@@ -15,8 +15,8 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.compress import gram
 from unsmear.nz.mode import curvature
+from unsmear.nz.pools import gram
 
 _LENGTHS = (1.0, 2.0, 4.0)  # in basis functions
 _AMPLITUDES = np.geomspace(1e-4, 0.3, 36)

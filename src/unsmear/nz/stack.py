@@ -5,39 +5,52 @@ from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
-from unsmear.nz.audit import chunks
-from unsmear.nz.basis import midpoints, subdivided
-from unsmear.nz.labels import weights_of
-from unsmear.nz.sample import Sample
+from unsmear.base.arrays import Floats
+from unsmear.nz.basis import midpoints
+from unsmear.nz.chunk import Chunk
+from unsmear.nz.faults import is_known_redshift
+from unsmear.nz.integrals import Integrals
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stack:
-    """Per group: the summed weight in each cell and, last, outside the edges; and its square."""
+    """Per group: the summed weight in each cell and, last, outside the edges; and its square.
+
+    `truth` is laid out like `masses`, for the true redshifts that the catalog knows.
+    """
 
     edges: Floats
     cells: Floats
     masses: Floats
     squared_weights: Floats
+    truth: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
-        """One pass. Cells are far narrower than the stack, so that wide bins bias no moment."""
-        edges, groups = sample.edges, sample.groups
-        finest = sample.preview.spread / (40 if sample.rows.size < 50_000 else 8)
-        cells = subdivided(edges, max(finest, np.ptp(edges) / 2000))
-
-        def add_up(rows: Ints) -> Floats:
-            members = (groups.index[rows] == np.arange(groups.slots)[:, None]) * weights_of(
-                sample.catalog, rows
+    def of(cls, edges: Floats, in_cells: Integrals, slots: int, chunk: Chunk) -> Self:
+        """`chunk` has slots for groups."""
+        cells, shares = in_cells.cells, chunk.shares
+        assert chunk.groups is not None
+        masses, truth = np.zeros((2, slots, cells.size))
+        for piece in chunk.split(max(100_000 // cells.size, 128)):
+            members = (piece.groups == np.arange(slots)[:, None]) * piece.shares
+            masses[:, :-1] += members @ in_cells(piece.form)
+        masses[:, -1] = np.maximum(np.bincount(chunk.groups, shares, slots) - masses.sum(axis=1), 0)
+        if chunk.true_z is not None:
+            z = np.where(chunk.true_z == cells[-1], cells[-2], chunk.true_z)
+            places = (
+                chunk.groups * cells.size + (np.searchsorted(cells, z, "right") - 1) % cells.size
             )
-            inside = members @ sample.catalog.form.masses(rows, cells)
-            outside = np.maximum(members.sum(axis=1) - inside.sum(axis=1), 0)
-            return np.column_stack([inside, outside, (members**2).sum(axis=1)])
+            truth += np.bincount(places, shares * is_known_redshift(z), truth.size).reshape(
+                slots, -1
+            )
+        squares = np.bincount(chunk.groups, shares**2, slots).astype(np.float64)
+        return cls(edges, cells, masses, squares, truth)
 
-        sums = np.asarray(sum(sample.pool.map(add_up, chunks(sample.rows, 512))))
-        return cls(edges, cells, sums[:, :-1], sums[:, -1])
+    def merge(self, later: Self) -> Self:
+        self.masses += later.masses
+        self.squared_weights += later.squared_weights
+        self.truth += later.truth
+        return self
 
     def tallies(self) -> Floats:
         """(group, 1, 1, tally)."""

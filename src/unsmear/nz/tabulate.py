@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
+from unsmear.base.machines import machines_for
 from unsmear.base.workers import workers
-from unsmear.nz.audit import audit_catalog, chunks
 from unsmear.nz.basis import midpoints
 from unsmear.nz.catalog import Catalog
-from unsmear.nz.forms import is_known_redshift
-from unsmear.nz.labels import weights_of
-from unsmear.nz.validate import ascending, column, matching, numbers
+from unsmear.nz.census import take_census
+from unsmear.nz.faults import is_known_redshift
+from unsmear.nz.validate import ascending, check_fits, column, matching, numbers
 
 
 def histogram(z: ArrayLike, edges: ArrayLike, *, weights: ArrayLike | None = None) -> Floats:
@@ -35,22 +35,23 @@ def kernel_density(
     if not (np.isfinite(widths) & (widths > 0)).all():
         raise InputError("A kernel's width must be positive and finite.")
     kernels, cells = Catalog.from_gaussians(redshifts, widths, weights=shares), _cells_around(grid)
-
-    def add_up(rows: Ints) -> Floats:
-        return weights_of(kernels, rows) @ kernels.form.masses(rows, cells)
-
     with workers() as pool:
-        masses = sum(pool.map(add_up, chunks(np.arange(len(kernels)), 512)))
+        pieces = kernels.read().split(512)
+        masses = sum(pool.map(lambda piece: piece.shares @ piece.form.masses(cells), pieces))
     return np.asarray(masses / np.diff(cells) / shares.sum())
 
 
 def pdfs_in_bins(catalog: Catalog, edges: ArrayLike) -> Floats:
     """(galaxy, bin): each stated PDF's integral over each bin. Bad rows are NaN."""
     bins = ascending(edges, "edges")
+    remedy = "Ask for fewer bins, or for a part of the catalog."
+    check_fits(len(catalog) * (bins.size - 1), "The PDFs", remedy)
     masses = np.full((len(catalog), bins.size - 1), np.nan)
-    with workers() as pool:
-        for rows in chunks(audit_catalog(catalog, min(bins[0], 0.0), pool).rows):
-            masses[rows] = catalog.form.masses(rows, bins)
+    with machines_for(None) as machines:
+        audit = take_census(catalog, min(bins[0], 0.0), 0, machines)[0]
+    for chunk in (piece.read() for piece in catalog.pieces()):
+        for usable in chunk.where(audit.usable(chunk)).split(2048):
+            masses[usable.rows] = usable.form.masses(bins)
     return masses
 
 

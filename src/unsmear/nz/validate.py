@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 
+_MOST_VALUES = 250_000_000
+
 
 def numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     """A numeric array, not copied where it is one already. Masked entries become NaN."""
@@ -58,3 +60,9 @@ def matching(values: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[An
         return np.broadcast_to(array, shape)
     except ValueError:
         raise InputError(f"{name} has shape {array.shape}, where {shape} is needed.") from None
+
+
+def check_fits(values: int, what: str, remedy: str) -> None:
+    """Refuse a result too large for the memory of most machines."""
+    if values > _MOST_VALUES:
+        raise InputError(f"{what} would take {8e-9 * values:,.1f} GB. {remedy}")

@@ -7,16 +7,19 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.gridded import Grid
 from unsmear.formats.catalogs.layout import Layout
-from unsmear.formats.catalogs.qp import parquet_set
+from unsmear.formats.catalogs.qp import parquet_files, parquet_set
 from unsmear.formats.catalogs.side import SideColumns
+from unsmear.formats.catalogs.sources import closing_files, matching_files, open_tables
 from unsmear.formats.columns import ColumnName
 from unsmear.formats.files import FileName
 from unsmear.formats.redshifts import read_prior
-from unsmear.formats.table import read_tables
 from unsmear.nz.catalog import Catalog, Meaning
 from unsmear.nz.density import Density
+
+_MOST_HELD_BYTES = 16_000_000  # on disk; compressed PDFs can be twenty times that in memory
 
 
 def read_catalog(
@@ -44,11 +47,12 @@ def read_catalog(
     block: ColumnName | None = None,
     decimal: str | None = None,
 ) -> Catalog:
-    """Read a catalog from one file, from several, or from a `qp.Ensemble`.
+    """Read a catalog from one file, from several, from a pattern, or from a `qp.Ensemble`.
 
     Files may be qp, BPZ or EAZY output, or any table of PDFs, quantiles, or redshifts with errors.
     Columns need naming only where the file leaves a real choice, and the error then lists the
     candidates. The result's `notes` say what was used. Unusable input raises `InputError`.
+    Large HDF5, Parquet and FITS files stay on disk, and each pass reads them a chunk at a time.
 
     Parameters
     ----------
@@ -75,32 +79,43 @@ def read_catalog(
     decimal
         "." or ",", for text in which a number such as 1,234 could be read either way.
     """
+    sources = _each_once(source)
+    streamed = sum(map(_bytes_on_disk, sources)) > _MOST_HELD_BYTES
     layout = Layout(pdf, grid, samples, quantiles, levels, z, z_err, z_low, z_high, block, decimal)
-    parts = [layout.read(one, pdfs) for one in _each_once(source)]
-    whole = parts[0].catalog if len(parts) == 1 else Catalog.concatenate([p.catalog for p in parts])
     if isinstance(interim_prior, str | PathLike):
         interim_prior = read_prior(interim_prior, interim_prior_column)
-
-    columns = SideColumns(parts, ids)
-    if join is not None:
-        columns.join(read_tables(join, decimal), join_ids, [groups, weights, strata, true_z])
-    return Catalog(
-        whole.form,
-        pdfs=whole.pdfs or pdfs,
-        interim_prior=whole.interim_prior if interim_prior is None else interim_prior,
-        groups=columns.get(groups),
-        weights=columns.get(weights, numeric=True),
-        strata=columns.get(strata),
-        ids=columns.get(ids) if columns.ids is None else columns.ids,
-        true_z=columns.get(true_z, numeric=True),
-        notes=[*dict.fromkeys(note for part in parts for note in part.notes), *columns.notes],
-    )
+    wanted = {"groups": groups, "weights": weights, "strata": strata, "ids": ids, "true_z": true_z}
+    with closing_files():
+        parts = [layout.read(one, pdfs, streamed) for one in sources]
+        columns = SideColumns(parts, wanted)
+        if join is not None:
+            columns.join(open_tables(Path(join), decimal, streamed), join_ids)
+        beside, arrays = columns.located()
+        whole = Catalog.concatenate(
+            [part.pdfs.catalog(own) for part, own in zip(parts, beside, strict=True)]
+        )
+    notes = [*dict.fromkeys(note for part in parts for note in part.notes), *columns.notes]
+    arrays |= {"pdfs": whole.pdfs or pdfs, "interim_prior": interim_prior, "notes": notes}
+    return whole.described(**arrays)
 
 
 def _each_once(source: Any) -> list[Any]:
     """A pattern such as *.pq names each of qp's Parquet ensembles three times."""
     sources: dict[object, Any] = {}
-    for number, one in enumerate(source if isinstance(source, list | tuple) else [source]):
-        is_path = isinstance(one, str | PathLike)
-        sources.setdefault((parquet_set(Path(one)) if is_path else None) or number, one)
+    for given in source if isinstance(source, list | tuple) else [source]:
+        if not isinstance(given, str | PathLike):
+            sources[len(sources)] = given
+            continue
+        for path in matching_files(Path(given)):
+            whole = parquet_set(path)
+            sources.setdefault(whole or len(sources), whole or path)
+    if not sources:
+        raise InputError("The list of files is empty.")
     return list(sources.values())
+
+
+def _bytes_on_disk(source: object) -> int:
+    if not isinstance(source, Path):
+        return 0
+    files = parquet_files(source).values() or [source]
+    return sum(file.stat().st_size for file in files if file.is_file())

@@ -6,9 +6,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
-from unsmear.formats.catalogs.stored import Stored
+from unsmear.formats.catalogs.stored import Recipe, Source, Stored
+from unsmear.formats.columns import Table
 from unsmear.formats.files import reading
 from unsmear.formats.table import read_tables
 from unsmear.nz.catalog import Catalog, Meaning
@@ -26,19 +27,33 @@ def read_eazy(path: Path, pdfs: Meaning | None) -> Stored:
             _take(file, "<f8", magnitudes)
             priors, classes = _take(file, "<f8", magnitudes, nodes), _take(file, "<i4", galaxies)
     z = _grid(path.with_suffix(".tempfilt"), nodes)
-    likelihood = np.exp(-0.5 * (chi2 - chi2.min(axis=1, keepdims=True)))
+    table = Table(str(path), {"chi2": chi2, "classes": classes})
     if pdfs == "likelihood" or not priors.size:
-        catalog, words = Catalog.from_grid(likelihood, z, pdfs="likelihood"), "likelihoods"
+        recipe, words = Recipe(_likelihoods, [Source(table, ["chi2"]), z]), "likelihoods"
     else:
-        classes = np.where((classes >= 0) & (classes < len(priors)), classes, -1)
-        posterior = likelihood * np.where(classes[:, None] < 0, 1.0, priors[classes])
-        prior = Density(z, priors, classes)
-        catalog = Catalog.from_grid(posterior, z, pdfs="posterior", interim_prior=prior)
+        recipe = Recipe(
+            _posteriors,
+            [Source(table, ["chi2"]), z, priors, Source(table, ["classes"], numeric=False)],
+        )
         words = "posteriors, with its prior for each magnitude"
     summary = path.with_suffix(".zout")
     return Stored(
-        catalog, read_tables(summary) if summary.exists() else [], [f"PDFs: EAZY's {words}."]
+        recipe, read_tables(summary) if summary.exists() else [], [f"PDFs: EAZY's {words}."]
     )
+
+
+def _likelihoods(chi2: Floats, z: Floats) -> Catalog:
+    return Catalog.from_grid(_from_chi2(chi2), z, pdfs="likelihood")
+
+
+def _posteriors(chi2: Floats, z: Floats, priors: Floats, classes: Ints) -> Catalog:
+    classes = np.where((classes >= 0) & (classes < len(priors)), classes, -1)
+    values = _from_chi2(chi2) * np.where(classes[:, None] < 0, 1.0, priors[classes])
+    return Catalog.from_grid(values, z, pdfs="posterior", interim_prior=Density(z, priors, classes))
+
+
+def _from_chi2(chi2: Floats) -> Floats:
+    return np.asarray(np.exp(-0.5 * (chi2 - chi2.min(axis=1, keepdims=True))))
 
 
 def _grid(path: Path, nodes: int) -> Floats:

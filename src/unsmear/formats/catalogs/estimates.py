@@ -7,6 +7,7 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.quantiles import quantile_sets, read_quantiles
+from unsmear.formats.catalogs.stored import Recipe, Source
 from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only
 from unsmear.formats.names import ERROR, REDSHIFT_STEM, SIDES, bare, means
 from unsmear.nz.catalog import Catalog
@@ -26,7 +27,7 @@ def read_estimates(
     z_err: str | float | None,
     z_low: ColumnName | None,
     z_high: ColumnName | None,
-) -> tuple[Catalog, str]:
+) -> tuple[Recipe, str]:
     """The fullest description that agrees with the columns that the user named, and its words."""
     if (z_low is None) != (z_high is None) or (z_low is not None and z_err is not None):
         raise InputError("Give either z_err, or both z_low and z_high.")
@@ -63,23 +64,24 @@ def read_estimates(
     return _gaussians(table, name, only(errors, table, "z_err"))
 
 
-def _gaussians(table: Table, z: str, z_err: str | float) -> tuple[Catalog, str]:
+def _gaussians(table: Table, z: str, z_err: str | float) -> tuple[Recipe, str]:
     if is_column_name(z_err):
         name = table.require(z_err)
-        catalog = Catalog.from_gaussians(*_side_by_side(table, z, name))
-        return catalog, f"Gaussians with z = {z!r}, z_err = {name!r}"
+        recipe = Recipe(Catalog.from_gaussians, _side_by_side(table, z, name))
+        return recipe, f"Gaussians with z = {z!r}, z_err = {name!r}"
     if not 0 <= (width := float(z_err)) < np.inf:
         raise InputError(f"z_err must be a column, or a number that is not negative, not {z_err}.")
+    centres = Source(table, [z])
     if width == 0:
-        return Catalog.from_redshifts(table.numbers(z)), f"exact redshifts in {z!r}"
-    return Catalog.from_gaussians(
-        table.numbers(z), width
-    ), f"Gaussians with z = {z!r}, z_err = {width:g}"
+        return Recipe(Catalog.from_redshifts, [centres]), f"exact redshifts in {z!r}"
+    words = f"Gaussians with z = {z!r}, z_err = {width:g}"
+    return Recipe(Catalog.from_gaussians, [centres, width]), words
 
 
-def _two_sided(table: Table, z: str, low: str, high: str) -> tuple[Catalog, str]:
+def _two_sided(table: Table, z: str, low: str, high: str) -> tuple[Recipe, str]:
     """`low` and `high` are the ends of the 68% interval, or their distances from z."""
-    centre, below, above = _side_by_side(table, z, low, high)
+    columns = _side_by_side(table, z, low, high)
+    centre, below, above = Source(table, [z, low, high]).spread().T
     fitted = (centre > 0) & np.isfinite(below + above)
     enclosed = np.sum(fitted & (below <= centre) & (centre <= above)) / max(fitted.sum(), 1)
     if 0.4 < enclosed <= 0.7:
@@ -87,22 +89,24 @@ def _two_sided(table: Table, z: str, low: str, high: str) -> tuple[Catalog, str]
             f"In {table.source}, {low!r} and {high!r} are neither plainly errors of {z!r} nor "
             "the ends of an interval around it. Use --quantiles and --levels, or --z-err."
         )
-    if are_ends := enclosed > 0.7:
-        below, above = centre - below, above - centre
-    elif (below[fitted] <= 0).all():
-        below = -below
+    are_ends, sign = enclosed > 0.7, -1 if (below[fitted] <= 0).all() else 1
     kind = "the ends of its 68% interval" if are_ends else "its errors"
     words = f"two half Gaussians with z = {z!r}, and {low!r} and {high!r} as {kind}"
-    return Catalog.from_two_sided(centre, below, above), words
+    return Recipe(_from_two_sided, [*columns, are_ends, sign]), words
 
 
-def _side_by_side(table: Table, *names: str) -> Floats:
+def _from_two_sided(z: Floats, low: Floats, high: Floats, are_ends: bool, sign: int) -> Catalog:
+    """`sign` is that of the lower errors as they are written."""
+    return Catalog.from_two_sided(z, *((z - low, high - z) if are_ends else (sign * low, high)))
+
+
+def _side_by_side(table: Table, *names: str) -> list[Source]:
     shapes = {table.shape(name) for name in names}
     if len(shapes) > 1 or shapes.pop()[1:] not in ((), (1,)):
         raise InputError(
             f"In {table.source}, {listing(names)} must each have one value per galaxy."
         )
-    return table.matrix(names).T
+    return [Source(table, [name]) for name in names]
 
 
 def _estimates(table: Table) -> list[str]:

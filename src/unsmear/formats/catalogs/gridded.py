@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.catalogs.qp import decode
+from unsmear.formats.catalogs.qp import decode, from_histograms
 from unsmear.formats.catalogs.quantiles import quantile_sets
-from unsmear.formats.catalogs.stored import Stored
+from unsmear.formats.catalogs.stored import Recipe, Source, Stored
 from unsmear.formats.columns import Table, only
+from unsmear.formats.containers import Within
 from unsmear.formats.files import FileName
 from unsmear.formats.names import means, simplify
 from unsmear.formats.redshifts import read_redshifts
@@ -22,7 +23,9 @@ from unsmear.nz.catalog import Catalog
 from unsmear.nz.validate import numbers
 
 Grid = FileName | ArrayLike
+_Nodes = Floats | Source  # shared, or a row for each galaxy
 
+_HEAD = slice(0, 1000)
 _LEAST_NODES = 10
 _NUMBERED = re.compile(r"(.*?)(\d+(?:[.,]\d+)?(?:e[-+]\d+)?)[)\]]?")
 _BPZ_GRID = re.compile(r"z\s*=\s*arange\(([^,]+),([^,]+),([^,)]+)\)")
@@ -56,22 +59,37 @@ def read_gridded(
     beside = [table, *others]
     for inner, encoding in _NESTED.items():
         if f"{name}.{inner}" in table.columns:
-            catalog = decode(encoding, lambda field: table.numbers(f"{name}.{field}"), table.source)
-            return Stored(catalog, beside, [f"PDFs: the nested column {name!r}."])
+            pdfs = decode(
+                encoding,
+                lambda field: Source(table, [table.require(f"{name}.{field}")]),
+                table.source,
+            )
+            return Stored(pdfs, beside, [f"PDFs: the nested column {name!r}."])
 
     values, run, label = _values(table, name)
-    ids = None
-    if simplify(name) in _UNNAMED and _are_ids(values[:, 0]):
-        ids, values = table.values(next(iter(run))) if run else values[:, 0], values[:, 1:]
+    head, skipped, ids = values.read(_HEAD), 0, None
+    if simplify(name) in _UNNAMED and _are_ids(head[:, 0]):
+        head, skipped = head[:, 1:], 1
+        ids = (
+            table.columns[values.names[0]]
+            if run
+            else Within(table.columns[values.names[0]], place=0)
+        )
         label += " (the first holds IDs)"
-    size = values.shape[1]
+    size = head.shape[1]
     found = (
         _stated_grid(grid, beside, size) if grid is not None else _own_grid(beside, name, run, size)
     )
-    if found is None and values[0, 0] >= 0 and (np.diff(values[0]) > 0).all():
-        found, values, beside = (values[0], "the first row"), values[1:], []
+    if found is None and head[0, 0] >= 0 and (np.diff(head[0]) > 0).all():
+        found, head, values, beside = (
+            (head[0], "the first row"),
+            head[1:],
+            values._replace(offset=1),
+            [],
+        )
         labels = [n for n in table.columns if n not in table.numeric()]
-        ids = table.values(labels[0])[1:] if labels else ids if ids is None else ids[1:]
+        ids = table.columns[labels[0]] if labels else ids
+        ids = None if ids is None else Within(ids, offset=1)
     if found is None:
         raise InputError(
             f"{table.source} does not say at which redshifts its {size} PDF values lie. Give "
@@ -80,8 +98,14 @@ def read_gridded(
     z, origin = found
     if ids is not None:
         beside = [Table(table.source, {"id": ids}), *beside]
-    note = f"PDFs: {label}, at redshifts from {z.min():g} to {z.max():g} ({origin})."
-    return Stored(_on_grid(values, z), beside, [note])
+    nodes = _head(z)
+    note = (
+        f"PDFs: {label}, at redshifts from {np.nanmin(nodes):g} to {np.nanmax(nodes):g} ({origin})."
+    )
+    # Some codes store densities and some the mass near each node; only masses sum to 1.
+    sums = head.sum(axis=1)
+    are_masses = 2 * np.isclose(sums, 1, atol=0.005).sum() > np.count_nonzero(sums > 0)
+    return Stored(Recipe(_on_grid, [values, z, skipped, are_masses]), beside, [note])
 
 
 def _runs(table: Table) -> dict[str, dict[str, float]]:
@@ -95,15 +119,15 @@ def _runs(table: Table) -> dict[str, dict[str, float]]:
     }
 
 
-def _values(table: Table, name: str) -> tuple[Floats, dict[str, float], str]:
+def _values(table: Table, name: str) -> tuple[Source, dict[str, float], str]:
     """The PDFs, the run of columns that they came from if any, and how to call them."""
     for prefix, run in _runs(table).items():
         if simplify(prefix) == simplify(name) and len(run) > 1:
             first, *_, last = run
-            return table.matrix(list(run)), run, f"columns {first!r} to {last!r}"
+            return Source(table, list(run)), run, f"columns {first!r} to {last!r}"
     if len(table.shape(name := table.require(name))) != 2:
         raise InputError(f"In {table.source}, {name!r} does not hold a vector for each galaxy.")
-    return table.numbers(name), {}, f"column {name!r}"
+    return Source(table, [name]), {}, f"column {name!r}"
 
 
 def _are_ids(values: Floats) -> bool:
@@ -112,23 +136,33 @@ def _are_ids(values: Floats) -> bool:
     return bool((values == values.round()).all() and np.count_nonzero(values) > values.size / 2)
 
 
-def _on_grid(values: Floats, z: Floats) -> Catalog:
-    # Some codes store densities and some the mass near each node; only masses sum to 1.
-    are_masses = np.isclose(values[:1000].sum(axis=1), 1, atol=0.005).mean() > 0.5
+def _on_grid(values: Floats, z: Floats, skipped: int, are_masses: bool) -> Catalog:
+    values = values[:, skipped:]
     if z.shape[-1] == values.shape[1] + 1:
-        return Catalog.from_bins(values if are_masses else values * np.diff(z), z)
-    if are_masses and z.shape[-1] == values.shape[1] and (np.diff(z) > 0).all():
-        values = values / np.gradient(z, axis=-1)
+        return Catalog.from_bins(values, z) if are_masses else from_histograms(values, z)
+    if are_masses and z.shape[-1] == values.shape[1]:
+        with np.errstate(all="ignore"):  # Nodes out of order are found later, and named.
+            values = values / np.gradient(z, axis=-1).astype(values.dtype)
     return Catalog.from_grid(values, z)
 
 
-def _stated_grid(grid: Grid, tables: Sequence[Table], size: int) -> tuple[Floats, str]:
+def _nodes(table: Table, name: str) -> _Nodes:
+    shape = table.shape(name)
+    is_shared = len(shape) != 2 or 1 in shape
+    return np.squeeze(table.numbers(name)) if is_shared else Source(table, [name])
+
+
+def _head(nodes: _Nodes) -> Floats:
+    return nodes.read(_HEAD) if isinstance(nodes, Source) else nodes
+
+
+def _stated_grid(grid: Grid, tables: Sequence[Table], size: int) -> tuple[_Nodes, str]:
     if not isinstance(grid, str | PathLike):
         z = np.atleast_1d(numbers(grid, "grid"))
         return (np.linspace(z[0], z[1], size) if z.shape == (2,) else z), "as given"
     for table in tables:
         if name := table.find(str(grid)):
-            return np.squeeze(table.numbers(name)), f"column {name!r}"
+            return _nodes(table, name), f"column {name!r}"
     if not Path(grid).exists():
         raise InputError(f"The grid {grid} is neither a file nor a column of {tables[0].source}.")
     return read_redshifts(grid), str(grid)
@@ -136,7 +170,7 @@ def _stated_grid(grid: Grid, tables: Sequence[Table], size: int) -> tuple[Floats
 
 def _own_grid(
     tables: Sequence[Table], pdf: str, run: dict[str, float], size: int
-) -> tuple[Floats, str] | None:
+) -> tuple[_Nodes, str] | None:
     header = {simplify(key): value for key, value in tables[0].header.items()}
     if any(number % 1 for number in run.values()):
         return np.array(list(run.values())), "from the column names"
@@ -149,7 +183,7 @@ def _own_grid(
         return start + step * np.arange(size), "from the header"
     for table in tables:
         fitting = [n for n in table.named_like("grid") if table.shape(n)[-1] in (size, size + 1)]
-        grids = {n: z for n in fitting if (np.diff(z := np.squeeze(table.numbers(n))) > 0).all()}
+        grids = {n: z for n in fitting if (np.diff(_head(z := _nodes(table, n))) > 0).all()}
         if grids:
             name = only(list(grids), table, "grid")
             return grids[name], f"column {name!r}"

@@ -12,9 +12,9 @@ from unsmear.formats.catalogs.eazy import read_eazy
 from unsmear.formats.catalogs.estimates import has_estimates, read_estimates
 from unsmear.formats.catalogs.gridded import Grid, pdf_candidates, read_gridded
 from unsmear.formats.catalogs.quantiles import read_quantiles
-from unsmear.formats.catalogs.stored import Stored
+from unsmear.formats.catalogs.sources import open_tables
+from unsmear.formats.catalogs.stored import Recipe, Source, Stored
 from unsmear.formats.columns import ColumnName, Table, choose_block, only, undecided
-from unsmear.formats.table import read_tables
 from unsmear.nz.catalog import Catalog, Meaning
 
 
@@ -34,7 +34,7 @@ class Layout:
     block: ColumnName | None
     decimal: str | None
 
-    def read(self, source: Any, pdfs: Meaning | None) -> Stored:
+    def read(self, source: Any, pdfs: Meaning | None, streamed: bool) -> Stored:
         way = self._stated_way()
         if hasattr(source, "build_tables"):
             tables = qp.live_parts(source)
@@ -43,7 +43,7 @@ class Layout:
         elif (path := Path(source)).suffix.lower() == ".pz":
             return read_eazy(path, pdfs)
         else:
-            tables = qp.parquet_parts(path) or read_tables(path, self.decimal)
+            tables = qp.parquet_parts(path, streamed) or open_tables(path, self.decimal, streamed)
         if way is None and qp.is_ensemble(tables):
             return qp.read_ensemble(tables, self.block)
 
@@ -80,15 +80,18 @@ class Layout:
             return read_gridded(table, others, self.pdf, self.grid)
         if way == "samples":
             name = table.require(self.samples or only(_sample_vectors(table), table, "samples"))
-            catalog, note = Catalog.from_samples(table.numbers(name)), f"samples in {name!r}"
+            pdfs, note = (
+                Recipe(Catalog.from_samples, [Source(table, [name])]),
+                f"samples in {name!r}",
+            )
         elif way == "z":
             table = table.unstacked()
-            catalog, note = read_estimates(table, self.z, self.z_err, self.z_low, self.z_high)
+            pdfs, note = read_estimates(table, self.z, self.z_err, self.z_low, self.z_high)
         elif self.quantiles:
-            catalog, note = read_quantiles(table, self.quantiles, self.levels)
+            pdfs, note = read_quantiles(table, self.quantiles, self.levels)
         else:
             raise undecided([], table, "quantiles")
-        return Stored(catalog, [table, *others], [f"PDFs: {note}."])
+        return Stored(pdfs, [table, *others], [f"PDFs: {note}."])
 
 
 def _sample_vectors(table: Table) -> list[str]:

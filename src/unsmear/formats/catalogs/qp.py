@@ -10,10 +10,10 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.catalogs.stored import Stored
+from unsmear.formats.catalogs.sources import open_tables
+from unsmear.formats.catalogs.stored import Recipe, Source, Stored
 from unsmear.formats.columns import ColumnName, Table, choose_block
 from unsmear.formats.files import reading
-from unsmear.formats.table import read_table
 from unsmear.nz.catalog import Catalog
 
 _PARTS = ("meta", "data", "ancil")
@@ -32,17 +32,17 @@ def parquet_set(path: Path) -> Path | None:
     )
 
 
-def parquet_parts(path: Path) -> list[Table]:
-    """The tables of the set that `path` names, if it names one."""
+def parquet_files(path: Path) -> dict[str, Path]:
+    """Those of the set that `path` names, if it names one."""
     if (whole := parquet_set(path)) is None:
-        return []
-    stem = whole.name.removesuffix(path.suffix)
-    files = {part: _part(path, stem, part) for part in _PARTS}
-    return [
-        replace(read_table(file), name=part)
-        for part, file in files.items()
-        if part != "ancil" or file.exists()
-    ]
+        return {}
+    files = {part: _part(path, whole.name.removesuffix(path.suffix), part) for part in _PARTS}
+    return {part: file for part, file in files.items() if part != "ancil" or file.exists()}
+
+
+def parquet_parts(path: Path, streamed: bool) -> list[Table]:
+    files = parquet_files(path).items()
+    return [replace(open_tables(file, None, streamed)[0], name=part) for part, file in files]
 
 
 def _part(path: Path, stem: str, part: str) -> Path:
@@ -74,11 +74,13 @@ def read_ensemble(tables: list[Table], block: ColumnName | None) -> Stored:
     if (data := parts.get((meta.name, "data"))) is None:
         raise InputError(f"{meta.source} has qp's meta table but not its data table.")
     encoding = str(meta["pdf_name"].flat[0])
-    catalog = decode(
-        encoding, lambda name: (meta if name in meta.columns else data).numbers(name), meta.source
-    )
+
+    def field(name: str) -> Floats | Source:
+        return meta.numbers(name) if name in meta.columns else Source(data, [data.require(name)])
+
+    pdfs = decode(encoding, field, meta.source)
     notes = [*meta.notes, f"PDFs: a qp ensemble in the encoding {encoding!r}."]
-    return Stored(catalog, [t for key, t in parts.items() if key == (meta.name, "ancil")], notes)
+    return Stored(pdfs, [t for key, t in parts.items() if key == (meta.name, "ancil")], notes)
 
 
 def _place(table: Table) -> tuple[str, str]:
@@ -89,24 +91,33 @@ def _place(table: Table) -> tuple[str, str]:
     return group, part.lower()
 
 
-def decode(encoding: str, field: Callable[[str], Floats], source: str) -> Catalog:
-    match encoding:
-        case "interp" | "interp_irregular":
-            return Catalog.from_grid(field("yvals"), field("xvals"))
-        case "packed_interp":
-            density = field("ypacked") / 255
-            if field("packing_type").flat[0] == 1:
-                density = (density > 0) * 10 ** (field("log_floor").flat[0] * (1 - density))
-            return Catalog.from_grid(density * field("ymax").reshape(-1, 1), field("xvals"))
-        case "hist":
-            return Catalog.from_bins(field("pdfs") * np.diff(field("bins")), field("bins"))
-        case "mixmod":
-            return Catalog.from_mixtures(field("means"), field("stds"), field("weights"))
-        case "norm":
-            return Catalog.from_gaussians(field("loc"), field("scale"))
-        case "quant":
-            return Catalog.from_quantiles(field("locs"), field("quants"))
+def decode(encoding: str, field: Callable[[str], Floats | Source], source: str) -> Recipe:
+    if encoding in _ENCODINGS:
+        build, names = _ENCODINGS[encoding]
+        return Recipe(build, list(map(field, names)))
     raise InputError(
         f"{source} is in qp's encoding {encoding!r}, which only qp can evaluate. Convert it: "
         "ensemble.convert_to(qp.interp_gen, xvals=...)."
     )
+
+
+def _from_packed(packed: Floats, peak: Floats, z: Floats, kind: Floats, floor: Floats) -> Catalog:
+    density = packed / 255
+    if kind.flat[0] == 1:
+        density = (density > 0) * 10 ** (floor.flat[0] * (1 - density))
+    return Catalog.from_grid(density * peak.reshape(-1, 1), z)
+
+
+def from_histograms(density: Floats, edges: Floats) -> Catalog:
+    return Catalog.from_bins(density * np.diff(edges).astype(density.dtype), edges)
+
+
+_ENCODINGS: dict[str, tuple[Callable[..., Catalog], list[str]]] = {
+    "interp": (Catalog.from_grid, ["yvals", "xvals"]),
+    "interp_irregular": (Catalog.from_grid, ["yvals", "xvals"]),
+    "packed_interp": (_from_packed, ["ypacked", "ymax", "xvals", "packing_type", "log_floor"]),
+    "hist": (from_histograms, ["pdfs", "bins"]),
+    "mixmod": (Catalog.from_mixtures, ["means", "stds", "weights"]),
+    "norm": (Catalog.from_gaussians, ["loc", "scale"]),
+    "quant": (Catalog.from_quantiles, ["locs", "quants"]),
+}

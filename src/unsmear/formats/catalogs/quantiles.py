@@ -7,7 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from unsmear.base.arrays import Floats, Ints
 from unsmear.base.errors import InputError
+from unsmear.formats.catalogs.stored import Recipe, Source
 from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.names import REDSHIFT_STEM, SIDES, simplify
 from unsmear.nz.catalog import Catalog
@@ -20,7 +22,7 @@ _NUMBERED = re.compile(r"(.*?)_?(?:q|p|quant(?:ile)?|perc(?:entile)?)?_?(\d+(?:[
 
 def read_quantiles(
     table: Table, columns: Sequence[ColumnName], levels: Sequence[float] | None
-) -> tuple[Catalog, str]:
+) -> tuple[Recipe, str]:
     """From several columns or from one vector. Without `levels`, the names must give them."""
     names = [
         table.require(column) for column in ([columns] if isinstance(columns, str) else columns)
@@ -29,15 +31,19 @@ def read_quantiles(
         levels = [found[1] for name in names if (found := _stem_and_level(name))]
         if len(levels) < len(names):
             raise InputError(f"Give --levels: the names {listing(names)} do not tell their levels.")
-    values = table.numbers(names[0]) if len(names) == 1 else table.matrix(names)
-    if values.shape[1:] != (len(levels),):
+    values = Source(table, names)
+    if values.read(slice(0, 100)).shape[1:] != (len(levels),):
         raise InputError(
             f"There are {len(levels)} levels, but not as many quantiles in {listing(names)}."
         )
     order = np.argsort(levels)
     stated = ", ".join(f"{level:.3g}" for level in levels[:9]) + ", ..." * (len(levels) > 9)
-    catalog = Catalog.from_quantiles(values[:, order], np.asarray(levels)[order])
-    return catalog, f"quantiles {stated} in {listing(names, most=9)}"
+    recipe = Recipe(_in_order, [values, np.asarray(levels), order])
+    return recipe, f"quantiles {stated} in {listing(names, most=9)}"
+
+
+def _in_order(values: Floats, levels: Floats, order: Ints) -> Catalog:
+    return Catalog.from_quantiles(values[:, order], levels[order])
 
 
 def quantile_sets(table: Table) -> dict[str, Levels]:
@@ -73,6 +79,6 @@ def _are_quantiles(table: Table, stem: str, levels: Levels) -> bool:
     """Whether the columns are of redshift, span the median, and ascend as quantiles must."""
     if not re.fullmatch(f"({REDSHIFT_STEM})?", stem) or not min(levels) < 0.5 < max(levels) <= 1:
         return False
-    values = table.matrix(list(levels.values()), slice(10_000))
+    values = Source(table, list(levels.values())).spread()
     fitted = values[np.ptp(values, axis=1) > 0]
     return bool(fitted.size and (np.diff(fitted) >= 0).all(axis=1).mean() > 0.9)

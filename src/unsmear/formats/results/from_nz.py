@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.formats.results.provenance import Call
 from unsmear.formats.results.record import Group, NzRecord, along
-from unsmear.nz.audit import label_text
 from unsmear.nz.basis import midpoints
-from unsmear.nz.distribution import Distribution
+from unsmear.nz.distribution import INSIDE, Distribution
+from unsmear.nz.faults import is_known_redshift
 from unsmear.nz.fit import NzFit
-from unsmear.nz.forms import is_known_redshift
-from unsmear.nz.labels import Labels, weights_of
+from unsmear.nz.labels import label_text
 
 _GALLERY, _GALLERY_CELLS = 12, 300
 
@@ -22,7 +21,6 @@ def nz_record(result: NzFit | NzRecord) -> NzRecord:
 
 def record_nz(fit: NzFit, call: Call) -> NzRecord:
     catalog, whole, cuts = fit.catalog, fit.result.whole, fit.catalog.group_edges
-    assert fit.sample is not None
     posterior = {
         **along("chain", chain=np.arange(whole.draws.shape[0])),
         **along("draw", draw=np.arange(whole.draws.shape[1])),
@@ -36,20 +34,22 @@ def record_nz(fit: NzFit, call: Call) -> NzRecord:
     about = {
         "rows": len(catalog),
         "pdfs": catalog.pdfs,
-        "interim_prior": catalog.interim_prior is not None,
-        "weighted": catalog.weights is not None,
+        "interim_prior": "interim_prior" in catalog.columns,
+        "weighted": "weights" in catalog.columns,
         "group_edges": [] if cuts is None else [f"{cut:g}" for cut in cuts],
         "findings": [str(finding) for finding in fit.findings],
-        "notes": list(catalog.notes),
+        "notes": fit.sample.notes,
     }
+    # Rows that are not in memory are represented by a random few.
+    data = [[*part.held.values()] for part in catalog.parts], fit.sample.preview.chunk
     return NzRecord(
         fit.summary(),
-        call.provenance(catalog, fit.seed) | {"catalog": about},
+        call.provenance(data, fit.seed) | {"catalog": about},
         {
             "posterior": posterior,
             "constant_data": along("edge", edges=fit.edges),
-            "truth": _truth(fit, fit.sample.rows, fit.sample.groups),
-            "gallery": _gallery(fit, fit.sample.rows),
+            "truth": _truth(fit),
+            "gallery": _gallery(fit),
         },
     )
 
@@ -67,40 +67,34 @@ def _parts(kind: str, parts: dict[str, Distribution]) -> Group:
     }
 
 
-def _truth(fit: NzFit, rows: Ints, labels: Labels) -> Group:
+def _truth(fit: NzFit) -> Group:
     """The weighted histogram of the true redshifts that the catalog knows."""
-    catalog = fit.catalog
-    if catalog.true_z is None:
+    sample = fit.sample
+    if not sample.census.known_galaxies:
         return {}
-    rows = rows[is_known_redshift(catalog.true_z[rows])]
-    if not rows.size:
-        return {}
-    z, weights = catalog.true_z[rows], weights_of(catalog, rows)
+    counts = sample.stack.tally(sample.stack.truth)[:, :INSIDE]
 
-    def fractions(chosen: Bools | slice) -> Floats:
-        counts = np.histogram(z[chosen], fit.edges, weights=weights[chosen])[0]
+    def fractions(counts: Floats) -> Floats:
         return np.asarray(counts / (counts.sum() or 1))
 
-    truth = along(galaxies=rows.size) | along("z", fraction=fractions(slice(None)))
+    truth = along(galaxies=sample.census.known_galaxies)
+    truth |= along("z", fraction=fractions(counts.sum(axis=0)))
     if fit.groups:
-        by_group = [
-            fractions(labels.index[rows] == labels.names.index(name)) for name in fit.groups
-        ]
+        by_group = [fractions(counts[sample.groups.names.index(name)]) for name in fit.groups]
         truth |= along("group", "z", group_fraction=by_group)
     return truth
 
 
-def _gallery(fit: NzFit, rows: Ints) -> Group:
+def _gallery(fit: NzFit) -> Group:
     """A few PDFs as the catalog states them, picked at random."""
-    catalog, rng = fit.catalog, np.random.default_rng(0)
-    rows = np.sort(rng.choice(rows, min(_GALLERY, rows.size), replace=False))
+    chunk = fit.sample.preview.chunk.random(_GALLERY)
     cells = np.linspace(fit.edges[0], fit.edges[-1], _GALLERY_CELLS + 1)
-    true_z = None if catalog.true_z is None else catalog.true_z[rows].astype(np.float64)
+    true_z = None if chunk.true_z is None else chunk.true_z.astype(np.float64)
     if true_z is not None:
         true_z[~is_known_redshift(true_z)] = np.nan
-    names = [f"row {row}" for row in rows] if catalog.ids is None else catalog.ids[rows]
+    names = [f"row {row}" for row in chunk.rows] if chunk.ids is None else chunk.ids
     return {
         **along("edge", edges=cells),
         **along("galaxy", name=[label_text(name) for name in names], true_z=true_z),
-        **along("galaxy", "cell", density=catalog.form.masses(rows, cells) / np.diff(cells)),
+        **along("galaxy", "cell", density=chunk.form.masses(cells) / np.diff(cells)),
     }

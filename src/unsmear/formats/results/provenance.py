@@ -33,7 +33,11 @@ class Call:
     def of(cls, function: Any, *args: Any, **kwargs: Any) -> "Call":
         signature = inspect.signature(function)
         defaults = {name: one.default for name, one in list(signature.parameters.items())[1:]}
-        return cls(function.__name__, signature.bind(*args, **kwargs).arguments, defaults)
+        given = signature.bind(*args, **kwargs).arguments
+        # Where the work ran changes no result, and a cluster's address is no one else's business.
+        for settings in (given, defaults):
+            settings.pop("scheduler", None)
+        return cls(function.__name__, given, defaults)
 
     def provenance(self, data: object, seed: int) -> dict[str, Any]:
         given = {**self.given, "seed": seed}

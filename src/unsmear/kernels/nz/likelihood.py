@@ -8,7 +8,7 @@ import numpy as np
 # Numba's np.dot calls SciPy's BLAS, which must be loaded before `workers` limits its threads.
 import scipy.linalg  # noqa: F401
 
-from unsmear.base.arrays import Bools, Floats
+from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import kernel
 
 
@@ -54,17 +54,58 @@ def log_likelihood(likelihood: Likelihood, rho: Floats, gradient: Floats) -> flo
 
 
 @kernel
-def pool_rows(
-    rows: Floats, weights: Floats, pooled: Bools, centre: Floats, sums: Floats, totals: Floats
-) -> None:
-    """Add each pooled row to the pool nearest its posterior mean. Needs rows . centre = 1."""
-    size = centre.size
+def scale_rows(rows: Floats, centre: Floats, sds: Floats, q: Floats, bounds: Floats) -> None:
+    """Write the rows as q, with q . centre = 1, and each q . sds."""
     for g in range(rows.shape[0]):
-        if pooled[g]:
-            mean = 0.0
-            for k in range(size):
-                mean += k * centre[k] * rows[g, k]
-            pool = min(int(mean + 0.5), size - 1)
-            totals[pool] += weights[g]
-            for k in range(size):
-                sums[pool, k] += weights[g] * rows[g, k]
+        mixed = bound = 0.0
+        for k in range(centre.size):
+            mixed += rows[g, k] * centre[k]
+            bound += rows[g, k] * sds[k]
+        scale = 1 / mixed
+        bounds[g] = bound * scale
+        for k in range(centre.size):
+            q[g, k] = rows[g, k] * scale
+
+
+@kernel
+def pool_rows(rows: Floats, weights: Floats, centre: Floats, sums: Floats, totals: Floats) -> None:
+    """Add each row to the pool nearest its posterior mean. Needs rows . centre = 1."""
+    size = centre.size
+    moments = np.arange(size) * centre
+    for g in range(rows.shape[0]):
+        mean, weight = 0.0, weights[g]
+        for k in range(size):
+            mean += moments[k] * rows[g, k]
+        pool = min(int(mean + 0.5), size - 1)
+        totals[pool] += weight
+        for k in range(size):
+            sums[pool, k] += weight * rows[g, k]
+
+
+@kernel
+def add_logs(rows: Floats, draws: Floats, changes: Floats, sums: Floats) -> None:
+    """Add up each draw's ln(row . draw), less the first's, from the `changes` in row . draw.
+
+    Products save most of the logarithms.
+    """
+    products = np.ones(sums.size)
+    for g in range(rows.shape[0]):
+        first = 0.0
+        for k in range(rows.shape[1]):
+            first += rows[g, k] * draws[0, k]
+        scale, steep = 1 / first, False
+        for d in range(sums.size):
+            steep |= not -0.9 < changes[g, d] * scale < 10
+        if steep:  # A change that takes nearly all away has lost its digits.
+            for d in range(sums.size):
+                mixed = 0.0
+                for k in range(rows.shape[1]):
+                    mixed += rows[g, k] * draws[d, k]
+                sums[d] += math.log(mixed * scale)
+        else:
+            for d in range(sums.size):
+                products[d] *= 1 + changes[g, d] * scale
+        if g % 128 == 0 or g == rows.shape[0] - 1:
+            for d in range(sums.size):
+                sums[d] += math.log(products[d])
+                products[d] = 1.0

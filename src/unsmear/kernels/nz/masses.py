@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import kernel
 
 _REACH = 7.0  # in standard deviations; 1e-12 of a Gaussian lies beyond
@@ -39,19 +39,26 @@ def _cell_of(edges: Floats, z: float) -> int:
 def mixture_masses(
     means: Floats, stds: Floats, fractions: Floats, sides: Floats, edges: Floats, out: Floats
 ) -> None:
-    """Sums of Gaussians. Width 0 is a point; side -1 or +1 keeps one half of a component."""
+    """Sums of Gaussians. Width 0 is a point; side -1 or +1 keeps one half of a component.
+
+    `stds` and `fractions` have one row per galaxy, or one row in all, as `sides` has.
+    """
     for g in range(means.shape[0]):
+        shares, total = min(g, fractions.shape[0] - 1), 0.0
         for c in range(means.shape[1]):
-            mean, std, fraction = means[g, c], stds[g, c], fractions[g, c]
+            total += fractions[shares, c]
+        for c in range(means.shape[1]):
+            mean, std = means[g, c], stds[min(g, stds.shape[0] - 1), c]
+            fraction, side = fractions[shares, c] / total, sides[0, c]
             if not fraction > 0:
                 continue
             if std == 0:
                 if edges[0] <= mean <= edges[-1]:
                     out[g, _cell_of(edges, mean)] += fraction
                 continue
-            low = 0.0 if sides[c] > 0 else -_REACH
-            high = 0.0 if sides[c] < 0 else _REACH
-            fraction *= 1 + abs(sides[c])
+            low = 0.0 if side > 0 else -_REACH
+            high = 0.0 if side < 0 else _REACH
+            fraction *= 1 + abs(side)
             first = _cell_of(edges, mean + low * std)
             last = _cell_of(edges, mean + high * std)
             row, tops, slope = out[g, first : last + 1], edges[first + 1 :], 1 / std
@@ -122,17 +129,17 @@ def quantile_masses(
 
 
 @kernel
-def project(masses: Floats, starts: Ints, bands: Floats, out: Floats) -> None:
-    """Masses times a banded matrix, whose column k is `bands[k]` from row `starts[k]` on.
+def normalise_rows(rows: Floats, areas: Floats, out: Floats) -> None:
+    """Write the rows so that each `out . areas` is 1. One that is nowhere positive becomes flat.
 
-    Each row of `out` is scaled to a peak of 1. A PDF that misses every cell becomes flat.
+    Values too small to matter become zero, since subnormal products of them would be slow.
     """
-    for g in range(masses.shape[0]):
-        peak = 0.0
-        for k in range(starts.size):
-            total, start = 0.0, np.uint64(starts[k])
-            for j in range(bands.shape[1]):
-                total += masses[g, start + np.uint64(j)] * bands[k, j]
-            out[g, k], peak = total, max(peak, total)
-        for k in range(starts.size):
-            out[g, k] = out[g, k] / peak if peak > 0 else 1.0
+    flat = 1 / areas.sum()
+    for g in range(rows.shape[0]):
+        total = 0.0
+        for k in range(areas.size):
+            total += (rows[g, k] if rows[g, k] > 0 else 0.0) * areas[k]
+        scale, floor = (1 / total, 0.0) if total > 1e-300 else (0.0, flat)
+        for k in range(areas.size):
+            value = rows[g, k] * scale
+            out[g, k] = value if value > 1e-18 else floor

@@ -12,7 +12,6 @@ from unsmear.base.errors import InputError
 from unsmear.nz.basis import midpoints, quantiles
 from unsmear.nz.comparison import NzComparison
 from unsmear.nz.fit import NzFit
-from unsmear.nz.preview import random_subset
 from unsmear.nz.tabulate import histogram, kernel_density
 from unsmear.nz.validate import ascending
 from unsmear.report.figures import style
@@ -84,22 +83,22 @@ def range_counts(
 @style.styled
 def shrinkage(fit: NzFit, ax: Where = None) -> Figure:
     """How the population moves galaxies: three PDFs before and after, and many medians' shifts."""
-    if not isinstance(fit, NzFit) or fit.sample is None:
+    if not isinstance(fit, NzFit):
         raise InputError("This figure needs a result of infer_nz; a saved one holds no PDFs.")
-    rows = random_subset(fit.sample.rows, _GALAXIES)
+    chunk = fit.sample.census.random(_GALAXIES)
     cells = np.linspace(fit.sample.preview.cells[0], fit.sample.preview.cells[-1], 601)
-    after, before = fit.updated_pdfs(rows, cells), fit.catalog.form.masses(rows, cells)
+    after, before = fit.updated(chunk, cells), chunk.form.masses(cells)
     old, new = (quantiles(masses, cells, [0.5])[0] for masses in (before, after))
     figure, axes = style.panels(ax, 2, 2, size=(style.WIDTH, 4.4))
 
     # The galaxies that move far down, far up, and hardly at all.
-    chosen = np.argsort(new - old)[(np.array([0.01, 0.99, 0.5]) * rows.size).astype(int)]
+    chosen = np.argsort(new - old)[(np.array([0.01, 0.99, 0.5]) * len(chunk)).astype(int)]
     for one, k in zip(axes, chosen, strict=False):
         z, widths = midpoints(cells), np.diff(cells)
         one.plot(z, before[k] / widths, "--", color=style.STACK, label="as stated")
         one.plot(z, after[k] / widths, color=style.FIT, label="updated")
-        if fit.catalog.true_z is not None:
-            one.axvline(fit.catalog.true_z[rows[k]], color=style.TRUTH, lw=0.8, label="truth")
+        if chunk.true_z is not None:
+            one.axvline(chunk.true_z[k], color=style.TRUTH, lw=0.8, label="truth")
         limits = _span(before[k] + after[k], cells, 0.001)
         one.set(xlabel="redshift $z$", ylabel="PDF", xlim=limits, ylim=(0, None))
     style.legend_above(axes[0])

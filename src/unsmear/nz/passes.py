@@ -1,0 +1,53 @@
+"""A pass over a catalog: each chunk is read where it is worked on, and the results add up."""
+
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from typing import Protocol, Self, TypeVar
+
+from unsmear.base.machines import Machines
+from unsmear.base.progress import progress_bar
+from unsmear.nz.catalog import Catalog
+from unsmear.nz.chunk import Chunk
+from unsmear.nz.parts import Part
+
+_MOST_TASKS = 4096  # Their results all go through one process.
+
+
+class Sum(Protocol):
+    def merge(self, later: Self, /) -> Self:
+        """Add the sums of later rows to this one, and return it."""
+
+
+_Sum = TypeVar("_Sum", bound=Sum)
+
+
+def one_pass(
+    catalog: Catalog,
+    work: Callable[[], Callable[[Chunk], _Sum]],
+    machines: Machines,
+    total: _Sum | None = None,
+) -> _Sum:
+    """The sum over chunks, in their order on any machines. Each task asks `work` what to do."""
+    batches = list(_batches(catalog))
+    tasks = (partial(_add_up, work(), batch) for batch in batches)
+    with progress_bar("Reading the catalog") as advance:
+        for done, result in enumerate(machines.in_order(tasks), 1):
+            total = result if total is None else total.merge(result)
+            advance(done / len(batches))
+    assert total is not None
+    return total
+
+
+def _batches(catalog: Catalog) -> Iterator[list[Part]]:
+    batch, rows = [], 0
+    for piece in catalog.pieces():
+        batch.append(piece)
+        if (rows := rows + len(piece)) * _MOST_TASKS >= len(catalog):
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def _add_up(work: Callable[[Chunk], _Sum], pieces: list[Part]) -> _Sum:
+    return reduce(lambda total, one: total.merge(one), (work(piece.read()) for piece in pieces))
