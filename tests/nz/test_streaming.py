@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from nz.surveys import assert_mean, observed
+from nz.surveys import assert_mean, holds, observed, warned
 
 from unsmear import Calibration, Catalog, Dirichlet, InputError, compare_nz, continue_nz, infer_nz
 from unsmear.nz import census, parts, streaming, validate
@@ -69,7 +69,7 @@ def test_three_passes_in_any_order_give_the_answer_in_memory(
     fit.save(tmp_path / "result.nc")
     assert reads == dict.fromkeys(range(SIZE // CHUNK), 3)
     assert_same_posterior(fit, held)
-    assert fit.diagnostics.compression_error < 0.25
+    assert fit.diagnostics.compression_error < 0.25 and not warned(fit, "rests on")
     assert fit.findings[0].rows.tolist() == np.flatnonzero(Z[order] == -99).tolist()
     for name, group in held.stack.groups.items():
         assert fit.groups[name].galaxies == group.galaxies
@@ -113,6 +113,17 @@ def test_a_failed_check_costs_a_further_pass(small_subsample, monkeypatch):
     passes, strict = fitted()
     assert passes > 3
     assert strict < loose / 2
+
+
+def test_a_check_that_never_passes_leaves_the_subsample_and_says_so(
+    held, small_subsample, monkeypatch
+):
+    monkeypatch.setattr(streaming, "MAX_COMPRESSION_ERROR", 0)
+    fit = infer_nz(in_chunks(np.argsort(Z)), edges=EDGES, draws=100, seed=1)
+    assert warned(fit, "rests on a random 2,048 of 29,970 galaxies")
+    assert holds(fit.mean_z, held.mean_z.value, sigmas=4)
+    # 4 standard errors of a deviation from an ESS of 200.
+    assert fit.mean_z.sd == pytest.approx(held.mean_z.sd * np.sqrt(29_970 / 2048), rel=0.2)
 
 
 def test_the_other_methods_and_the_galaxies_stream(held, small_subsample, monkeypatch):

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.likelihood import log_likelihood
 from unsmear.nz.basis import midpoints
 from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.distribution import Distributions
@@ -63,8 +64,9 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
     blur = np.exp(-0.5 * ((basis.centres[:, None] - basis.centres) / (0.7 * width + 1e-9)) ** 2)
     blur /= basis.heights.max(axis=0)[:, None]
     change = blur @ (rho / blur.sum(axis=0)) - rho
-    information = curvature(likelihood, rho)
-    shortfall = -change @ information @ rho
+    gradient, information = np.empty(rho.size), curvature(likelihood, rho)
+    log_likelihood(likelihood, rho, gradient)
+    shortfall = -change @ gradient
     noise = np.sqrt(max(change @ information @ change, 1.0))
     if shortfall < max(6 * noise, 0.004 * galaxies):
         return
@@ -74,6 +76,17 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
         "a calibration corrects, or the catalog is one tomographic bin, and its parent sample "
         "should be fitted with the bins as groups."
     )
+
+
+def subsample_warnings(population: Population) -> Iterator[str]:
+    drawn = len(population.subsample)
+    used = min(one.responses.galaxies if one.responses else drawn for one in population.readings)
+    if used < population.galaxies:
+        yield (
+            f"The posterior rests on a random {used:,} of {population.galaxies:,} galaxies, and "
+            "its errors are theirs: the rest could not be pooled accurately, as happens where "
+            "errors that the PDFs share outweigh their counting noise."
+        )
 
 
 def cut_warnings(preview: Preview) -> Iterator[str]:

@@ -79,6 +79,20 @@ def curvature(likelihood: Likelihood, rho: Floats) -> Floats:
     return np.asarray(result + likelihood.scatter)
 
 
+def summed_shares(likelihood: Likelihood, rho: Floats) -> tuple[Floats, Floats]:
+    """The galaxies' posteriors under `rho`, summed; and their outer products, summed.
+
+    They are the gradient and the curvature for relative changes in rho. Pools made about another
+    centre give those only along the simplex; across it, each posterior sums to 1.
+    """
+    gradient, galaxies = np.empty(rho.size), likelihood.weights.sum()
+    log_likelihood(likelihood, rho, gradient)
+    shares = rho * (gradient - rho @ gradient + galaxies)
+    along = _centred(curvature(likelihood, rho) * np.outer(rho, rho), rho)
+    across = np.outer(shares - 0.5 * galaxies * rho, rho)
+    return shares, along + across + across.T
+
+
 def find_peak(
     likelihood: Likelihood, log_prior: PriorExpansion, theta: Floats, steps: int = 50
 ) -> Peak:

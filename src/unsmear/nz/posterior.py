@@ -91,7 +91,11 @@ def find_mode(problem: Problem, start: Approximation, rough: Mode | None = None)
     """
     prior = problem.ripples
     if rough:
-        mode = settle(problem, rough.approximation, rough.ripples)
+        ripples, fit = rough.ripples, rough.approximation
+        if ripples.amplitude:  # More galaxies measure them better.
+            likelihood = problem.compress(rough.expansion(problem.responses.galaxies)).likelihood
+            ripples = ripples.measured(likelihood, fit.rho)
+        mode = settle(problem, fit, ripples)
     else:
         mode = settle(problem, start, Ripples())  # The discount needs a start near the peak.
     if prior is None or mode.ripples.amplitude:

@@ -9,19 +9,20 @@ Vectors and matrices here are with respect to relative changes in rho.
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.mode import curvature
-from unsmear.nz.pools import gram
+from unsmear.nz.mode import summed_shares
 
 _LENGTHS = (1.0, 2.0, 4.0)  # in basis functions
 _AMPLITUDES = np.geomspace(1e-4, 0.3, 36)
 _SIGNALS = (0.03, 0.2, 1.5)  # the population's relative departure from the point of expansion
 _DECISIVE = 8.0  # in ln evidence
+_LARGE, _FEWEST_DISTINCT = 50_000, 20_000  # galaxies: where an excess is sought, and its limit
 _CROWDED = 50  # galaxies in a pool, for its logarithm to be quadratic
 
 
@@ -35,8 +36,8 @@ class _Score(NamedTuple):
 
     @classmethod
     def at(cls, likelihood: Likelihood, rho: Floats) -> Self:
-        information = curvature(likelihood, rho) * np.outer(rho, rho)
-        found, expected = information.sum(axis=1), likelihood.weights.sum() * rho
+        found, information = summed_shares(likelihood, rho)
+        expected = likelihood.weights.sum() * rho
         # Where hardly a galaxy was seen, the sample says little about the score's variance.
         unseen = expected * (1 - found / expected).clip(0) ** 2 + 1e-6 * expected + 0.01
         noise = information + np.diag(unseen)
@@ -48,25 +49,30 @@ class Ripples:
     """The standard deviation of e(z) and its correlation length, on top of a `known` covariance.
 
     Ripples are `expected` wherever a prior was divided out. A comb is then put down to them, though
-    the population might really have one.
+    the population might really have one. A code that draws on a small training set also repeats
+    itself in a large catalog, which adds `excess` times the score's own variance.
     """
 
     amplitude: float = 0.0
     length: float = 1.0
     known: Floats | None = None
     expected: bool = False
+    excess: float = 0.0
 
     def measured(self, likelihood: Likelihood, rho: Floats) -> Self:
         """The ripples with the highest evidence, if that is decisive."""
         score = _Score.at(likelihood, rho)
         without, best, found = -np.inf, -np.inf, self
-        noise = score.noise + self._variance(score.response)
-        for signal in _SIGNALS:
+        galaxies, base = likelihood.weights.sum(), replace(self, amplitude=0.0, excess=0.0)
+        excesses = np.geomspace(1, galaxies / _FEWEST_DISTINCT, 6 if galaxies > _LARGE else 1) - 1
+        for excess, signal in product(excesses.tolist(), _SIGNALS):
+            noise = (1 + excess) * score.noise + base._variance(score.response)
             root = np.linalg.cholesky(noise + signal**2 * score.noise @ score.noise)
             whiten = np.linalg.inv(root)
             value, response = whiten @ score.value, whiten @ score.response
             volume = np.log(np.diag(root)).sum()
-            without = max(without, -0.5 * value @ value - volume)
+            if not excess:
+                without = max(without, -0.5 * value @ value - volume)
             for length in _LENGTHS:
                 powers, modes = np.linalg.eigh(Ripples(1.0, length)._variance(response))
                 variances = 1 + np.outer(_AMPLITUDES**2, powers.clip(0))
@@ -74,7 +80,10 @@ class Ripples:
                 if -0.5 * cost.min() - volume > best:
                     best = -0.5 * cost.min() - volume
                     found = replace(
-                        self, amplitude=float(_AMPLITUDES[cost.argmin()]), length=length
+                        self,
+                        amplitude=float(_AMPLITUDES[cost.argmin()]),
+                        length=length,
+                        excess=excess,
                     )
         return found if best > without + _DECISIVE else self
 
@@ -86,15 +95,14 @@ class Ripples:
         if not self.amplitude and self.known is None:
             return likelihood
         score = _Score.at(likelihood, rho)
-        variance = self._variance(score.response)
+        variance = self._variance(score.response) + self.excess * score.information
         crowded = likelihood.weights >= _CROWDED
-        rows = likelihood.rows[crowded] * rho / (likelihood.rows[crowded] @ rho)[:, None]
-        weights, outer = likelihood.weights[crowded], np.outer(rho, rho)
-
-        bulk = likelihood.scatter * outer + gram(rows, weights)
+        rows, weights = likelihood.rows[crowded], likelihood.weights[crowded]
+        shares, bulk = summed_shares(likelihood._replace(rows=rows, weights=weights), rho)
+        outer = np.outer(rho, rho)
         floor = np.diag(1e-9 * np.diag(score.noise))
         kept = bulk @ np.linalg.solve(bulk + variance + floor, bulk)
-        slope = weights @ rows - variance @ np.linalg.solve(score.noise + variance, score.value)
+        slope = shares - variance @ np.linalg.solve(score.noise + variance, score.value)
         # On the simplex, slope . d - d' kept d / 2 with d = new / rho - 1 is a pure quadratic form.
         linear = ((slope + kept.sum(axis=1)) / rho)[:, None]
         scatter = 0.5 * (kept + kept.T) / outer - linear - linear.T

@@ -25,7 +25,7 @@ _TYPICAL_BENDING = 40.0
 _LOG_TAU_SD = 1.5
 # The sampler infers a further factor on all bends. A wider prior on it would make a funnel
 # wherever the population is narrower than the PDFs.
-_LOG_STRENGTH_SD = 0.4
+LOG_STRENGTH_SD = 0.4
 # The degrees of freedom of the variances' prior, and how many knots share evidence for one.
 _TAIL_DOF = 0.5
 _WINDOW = 1.2
@@ -103,9 +103,9 @@ class SmoothApproximation:
     def log_prior(self, draws: Floats) -> Floats:
         """The density of ln rho, with the overall strength integrated out."""
         bends = (np.log(draws) - self.offset) @ (self._whitener() @ self.bends).T
-        log_strength = _LOG_STRENGTH_SD * np.linspace(-8, 8, 321)
+        log_strength = LOG_STRENGTH_SD * np.linspace(-8, 8, 321)
         terms = -0.5 * np.outer((bends**2).sum(axis=1), np.exp(-2 * log_strength))
-        terms -= bends.shape[1] * log_strength + 0.5 * (log_strength / _LOG_STRENGTH_SD) ** 2
+        terms -= bends.shape[1] * log_strength + 0.5 * (log_strength / LOG_STRENGTH_SD) ** 2
         return np.asarray(np.logaddexp.reduce(terms, axis=1))
 
     def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> Chains:
@@ -121,9 +121,9 @@ class SmoothApproximation:
         pull = rotation.T @ whitened @ (peak.theta - self.offset) * (precision + 1)
         measured = np.sum((precision / (precision + 1)) ** 2)
         scales = np.ones(peak.theta.size)
-        scales[-1] = (2 * measured + _LOG_STRENGTH_SD**-2) ** -0.5
+        scales[-1] = (2 * measured + LOG_STRENGTH_SD**-2) ** -0.5
         modes = shapes @ rotation
-        target = SmoothTarget(likelihood, self.offset, modes, precision, pull, _LOG_STRENGTH_SD)
+        target = SmoothTarget(likelihood, self.offset, modes, precision, pull, LOG_STRENGTH_SD)
         return target, scales
 
     def _whitener(self) -> Floats:

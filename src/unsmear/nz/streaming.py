@@ -2,6 +2,7 @@
 
 The first pools the galaxies about the mode of a subsample, which gives the mode of all. The second
 pools them again there, and takes the exact ln L of some draws, which measures what pooling costs.
+Where that stays too high, the subsample's own posterior is used: it is wider, but right.
 """
 
 from collections.abc import Sequence
@@ -32,7 +33,7 @@ from unsmear.nz.sample import Job, Sample
 _TOLERANCE = 0.1
 _MOST_EXACT_VALUES = 8_000_000  # over all populations, in the rows that stay exact
 _FEWEST_EXACT = 8192
-_MOST_PASSES = 5  # All but the first two are for a check that fails.
+_MOST_PASSES = 4  # All but the first two are for a check that fails.
 _CHAINS = 4
 
 
@@ -71,7 +72,9 @@ class _Progress:
 
     population: Population
     reading: Reading
+    on_subsample: Reading
     expansion: Expansion
+    passes: int = 0
     draws: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     def job(self, sample: Sample, share: float) -> Job:
@@ -85,14 +88,19 @@ class _Progress:
     def settled_by(
         self, found: _Condensed, sample: Sample, rng: np.random.Generator | None
     ) -> bool:
-        """Whether the pooling is proven good. If not, move to the new mode for another pass."""
+        """Whether the reading needs no further pass. If it does, move to the new mode."""
         population, reading = self.population, self.reading
         responses, tolerance = Responses.of(population.galaxies, found.pooling), _TOLERANCE
         if len(self.draws):
             error = self._error(found.logs, responses) if rng else 0.0
             responses, tolerance = replace(responses, error=error), self.expansion.tolerance / 2
         reading.responses = responses
+        self.passes += 1
         if len(self.draws) and responses.error < 0.75 * MAX_COMPRESSION_ERROR:
+            return True
+        # Ripples keep the posterior wide, so that no number of passes would do.
+        if self.passes == _MOST_PASSES or (len(self.draws) and reading.mode.ripples.amplitude):
+            reading.mode, reading.responses = self.on_subsample.mode, self.on_subsample.responses
             return True
 
         problem, rough = population.problem(responses, sample.pool), reading.mode
@@ -144,8 +152,9 @@ def condense(
             others = [one for one in population.readings if one is not population.best]
             for reading in (population.best, *others):
                 reading.mode = population.settled(reading, sample.pool)[1]
-                pending.append(_Progress(population, reading, reading.mode.expansion(drawn)))
-    for _ in range(_MOST_PASSES):
-        if pending:
-            sums = sample.sums([one.job(sample, 1 / len(pending)) for one in pending])
-            pending = [one for one in pending if not one.settled_by(sums.pop(0), sample, rng)]
+                pending.append(
+                    _Progress(population, reading, replace(reading), reading.mode.expansion(drawn))
+                )
+    while pending:
+        sums = sample.sums([one.job(sample, 1 / len(pending)) for one in pending])
+        pending = [one for one in pending if not one.settled_by(sums.pop(0), sample, rng)]

@@ -1,0 +1,161 @@
+"""Simulation-based calibration of n(z) under the default prior (Talts et al. 2018).
+
+A pilot fit sets what the default model takes from the data: its knots and their variances. These
+are held fixed while populations are drawn from that prior, and a catalog from each population.
+Each catalog goes through `infer_nz`: audit, integration, mode, compression, NUTS and groups. If all
+of that is right, the rank of a true value among its posterior draws is uniform.
+"""
+
+import argparse
+import sys
+from dataclasses import dataclass, replace
+from unittest.mock import patch
+
+import numpy as np
+from ranks import uniformity
+from scipy.special import ndtr
+
+import unsmear
+from unsmear.nz import census
+from unsmear.nz.basis import midpoints
+from unsmear.nz.mode import Model, softmax
+from unsmear.nz.smooth import LOG_STRENGTH_SD, SmoothApproximation
+
+EDGES = np.array([0, 0.4, 0.8, 1.2, 1.6, 10])
+ERROR, CUT = 0.1, 0.8
+CHAINS, DRAWS, THIN = 2, 100, 4
+KEPT = CHAINS * DRAWS // THIN
+FALSE_ALARM = 0.01  # for the whole table
+QUANTITIES = [
+    *(f"fraction from z = {low:g} to {high:g}" for low, high in zip(EDGES, EDGES[1:-1])),  # noqa: B905, RUF007
+    "mean redshift",
+    "width",
+    "smoothing strength",
+    "mean of the near group",
+    "mean of the far group",
+    "width of the far group",
+]
+# Galaxies in each catalog, and in its subsample: the second is condensed in passes.
+SETUPS = {"in memory": (2000, 2000), "streamed": (12_000, 3000)}
+
+
+class FixedVariances(SmoothApproximation):
+    def _retuned(self, peak):
+        return self
+
+
+@dataclass(frozen=True)
+class FixedSmooth(unsmear.Smooth):
+    fixed: Model = None
+
+    def model(self, *_):
+        return self.fixed
+
+
+def pilot_model(galaxies):
+    """A start for the search that knows nothing of any one population."""
+    rng = np.random.default_rng(0)
+    z = rng.normal(rng.gamma(3, 0.25, galaxies), ERROR)
+    catalog = unsmear.Catalog.from_gaussians(z, ERROR, pdfs="likelihood")
+    population = unsmear.infer_nz(catalog, draws=10, seed=0).run.populations[0]
+    tuned = population.best.mode.approximation
+    start = replace(population.start, variances=tuned.variances, tau=tuned.tau)
+    return Model(population.basis, FixedVariances(**vars(start)))
+
+
+def draw_population(prior, rng):
+    """The fractions and the log of the smoothing strength, straight from the prior's definition."""
+    strength = rng.normal(0, LOG_STRENGTH_SD)
+    bends = prior.parts @ rng.normal(0, np.exp(strength) * np.sqrt(prior.variances))
+    return softmax(prior.offset + np.linalg.lstsq(prior.bends, bends)[0]), strength
+
+
+def draw_strengths(prior, rho, rng):
+    """Given the fractions, the strength's distribution is known, whatever the data."""
+    bends = (np.log(rho) - prior.offset) @ prior.bends.T
+    covariance = prior.parts * prior.variances @ prior.parts.T
+    squares = np.sum(bends * np.linalg.solve(covariance, bends.T).T, axis=1)
+    grid = LOG_STRENGTH_SD * np.linspace(-6, 6, 2401)
+    logs = -0.5 * (np.outer(squares, np.exp(-2 * grid)) + (grid / LOG_STRENGTH_SD) ** 2)
+    return grid[np.argmax(logs - bends.shape[1] * grid + rng.gumbel(size=logs.shape), axis=1)]
+
+
+def moments(masses, z):
+    mean = masses @ z / masses.sum()
+    return mean, np.sqrt(masses @ (z - mean) ** 2 / masses.sum())
+
+
+def rank(true, drawn, rng):
+    """Sums cannot tell tiny fractions from zero, so those tie, and ties are broken at random."""
+    true, drawn = np.round(true, 9), np.round(drawn, 9)
+    return np.sum(drawn < true) + rng.integers(np.sum(drawn == true) + 1)
+
+
+def one_data_set(model, galaxies, rng, stated_error=ERROR):
+    """The ranks of the `QUANTITIES`, NaN where one is not defined."""
+    rho, strength = draw_population(model.start, rng)
+    cells = model.basis.cells
+    masses = model.basis.heights @ rho * np.diff(cells)
+    below = np.append(0, np.cumsum(masses))
+    z = rng.normal(np.interp(rng.random(galaxies), below, cells), ERROR)
+    catalog = unsmear.Catalog.from_gaussians(z, stated_error, pdfs="likelihood", groups=[CUT])
+    options = {"edges": EDGES, "chains": CHAINS, "draws": DRAWS, "seed": int(rng.integers(2**31))}
+    fit = unsmear.infer_nz(catalog, prior=FixedSmooth(fixed=model), **options)
+
+    fine = np.linspace(cells[0], cells[-1], 20_001)
+    masses, at = np.diff(np.interp(fine, cells, below)), midpoints(fine)
+    far = ndtr((at - CUT) / ERROR)
+    truths = [*np.diff(np.interp(EDGES[:-1], cells, below)), *moments(masses, at), strength]
+    sampled = fit.run.posteriors[0][0].rho[:, ::THIN].reshape(KEPT, -1)
+    whole = np.dstack([fit.draws[..., :-1], fit.result.whole.moment_draws])[:, ::THIN]
+    draws = [*whole.reshape(KEPT, -1).T, draw_strengths(model.start, sampled, rng)]
+    ranks = [rank(true, drawn, rng) for true, drawn in zip(truths, draws, strict=True)]
+    for name, share, moment in ("0", 1 - far, 0), ("1", far, 0), ("1", far, 1):
+        # A choice that rests on the data alone leaves the ranks uniform.
+        if name in fit.groups and fit.groups[name].galaxies >= 50:
+            drawn = fit.groups[name].moment_draws[:, ::THIN, moment]
+            ranks.append(rank(moments(masses * share, at)[moment], drawn, rng))
+        else:
+            ranks.append(np.nan)
+    return ranks
+
+
+def simulate(setup, data_sets, seed=1, **options):
+    """(quantity, data set): the ranks."""
+    galaxies, subsample = SETUPS[setup]
+    model, streams = pilot_model(galaxies), np.random.default_rng(seed).spawn(data_sets)
+    with patch.object(census, "SUBSAMPLE", subsample):
+        return np.array([one_data_set(model, galaxies, rng, **options) for rng in streams]).T
+
+
+def p_value(ranks):
+    return uniformity(ranks[~np.isnan(ranks)], KEPT)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data-sets", type=int, nargs=2, default=[400, 200], help=str(list(SETUPS))
+    )
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    found = [
+        simulate(*pair, arguments.seed) for pair in zip(SETUPS, arguments.data_sets, strict=True)
+    ]
+    print("| quantity |" + "".join(f" {name}: data sets | within 68% | p |" for name in SETUPS))
+    print("|---" * 7 + "|")
+    for name, *each in zip(QUANTITIES, *found, strict=True):
+        cells = [name]
+        for ranks in each:
+            known = ranks[~np.isnan(ranks)]
+            within = np.mean(np.abs((known + 0.5) / (KEPT + 1) - 0.5) < 0.3413)
+            cells += [known.size, f"{within:.0%}", f"{p_value(ranks):.2g}"]
+        print("|", " | ".join(map(str, cells)), "|")
+    values = [p_value(ranks) for table in found for ranks in table]
+    limit = FALSE_ALARM / len(values)
+    print(f"\nThe least p is {min(values):.2g}; below {limit:.1g} is a failure.")
+    return int(min(values) < limit)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
