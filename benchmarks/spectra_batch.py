@@ -1,10 +1,11 @@
 """Many spectra: speed and accuracy beside an lmfit BIC ladder, and growth with their number.
 
-Both sides are told the same model, fit the same spectra, and use a process for each core.
-Times include starting those processes; CPU time includes theirs.
+Both sides are told the same model, fit the same spectra, and use the same cores.
+unsmear's times include starting its processes; lmfit's are forked, and so import nothing.
 """
 
 import argparse
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -14,7 +15,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import loky
 import numpy as np
 import psutil
 from astropy.io import fits
@@ -23,6 +23,7 @@ from lmfit_ladder import lmfit_lines
 from threadpoolctl import threadpool_limits
 
 import unsmear
+from unsmear.base.workers import usable_cores
 
 SINGLE = ((0, 1),)
 # Seven hyperfine members in three groups, as in N2H+ (1-0), at 7 points to 1 km/s.
@@ -82,11 +83,11 @@ def ours(ys, degree, multiplet, cores):
 
 def theirs(ys, degree, multiplet, cores):
     fit = partial(lmfit_lines, degree=degree, most=MOST_LINES, multiplet=multiplet)
-    if cores == 1:
-        with threadpool_limits(1):
-            return list(map(fit, ys))
-    with loky.ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1"}) as pool:
-        return list(pool.map(fit, ys))
+    with threadpool_limits(1), multiprocessing.get_context("fork").Pool(cores) as pool:
+        found = pool.map(fit, ys, chunksize=1)
+        pool.close()
+        pool.join()  # Or their CPU time would not be counted.
+    return found
 
 
 def clocks():
@@ -157,7 +158,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--sizes", type=int, nargs="*", default=[10, 100, 1000, 10_000], help="multiples of 10"
     )
-    parser.add_argument("--cores", type=int, default=loky.cpu_count())
+    parser.add_argument("--cores", type=int, default=usable_cores())
     arguments = parser.parse_args()
     if arguments.spectra:
         compare(arguments.spectra, arguments.cores)

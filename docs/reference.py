@@ -13,7 +13,8 @@ NOTICE = "`python docs/reference.py` writes this page from the docstrings."
 SUBJECTS = ("Counting lines", "Redshift distributions", "Both")
 OF_LINES = ("lines", "batch", "spectra", "model_file")
 # Methods that other modules call, and users do not.
-INTERNAL = ("file_names", "on_bins", "raised", "record", "relative_covariance", "size", "whitened")
+INTERNAL = ("continued", "described", "file_names", "on_bins", "pieces", "raised", "record")
+INTERNAL += ("relative_covariance", "size", "whitened")
 
 
 def pages():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from inspect import signature
 
 import numpy as np
 import pytest
@@ -18,6 +19,11 @@ SPECTRA = [Spectrum(X, y) for y in YS]
 def rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def test_the_keywords_are_those_of_one_spectrum():
+    one, many = (signature(f).parameters for f in (count_lines, count_lines_in_each))
+    assert all(many[name].default == one[name].default for name in list(one)[1:])
 
 
 def test_each_row_is_the_fit_that_its_seed_repeats():

@@ -51,7 +51,7 @@ def test_catalog_options(table):
     catalog = reading.read([table, table], true_z="z")
     assert (len(catalog), catalog.pdfs) == (40, "likelihood")
     assert catalog.group_edges.tolist() == [0, 0.5, 2.5]
-    assert parse(CatalogInput, "--groups v").read(table).groups[0] == -5
+    assert parse(CatalogInput, "--groups v").read(table).read().groups[0] == -5
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import loky
 from unsmear.base.cluster import Scheduler, cluster
 from unsmear.base.errors import InputError
 from unsmear.base.progress import unseen
-from unsmear.base.workers import workers
+from unsmear.base.workers import usable_cores, workers
 from unsmear.batch.outcome import Outcome, Source, explained, fit_one
 from unsmear.lines.model import LineModel
 
@@ -41,7 +41,7 @@ def fit_each(
     scheduler: "Scheduler | None",
 ) -> Finished:
     """The key and outcome of each of `size` tasks, as they finish."""
-    cores = loky.cpu_count() if threads is None else threads
+    cores = usable_cores() if threads is None else threads
     inner = 1 if scheduler is not None else max(cores // max(size, 1), 1)
     fit = partial(fit_one, model=model, seed=seed, options={**options, "threads": inner})
     if scheduler is not None:
