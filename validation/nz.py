@@ -9,6 +9,7 @@ of that is right, the rank of a true value among its posterior draws is uniform.
 import argparse
 import sys
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
@@ -16,8 +17,10 @@ from ranks import uniformity
 from scipy.special import ndtr
 
 import unsmear
+from unsmear.kernels.nz.nuts import POSITION
 from unsmear.nz import census
 from unsmear.nz.basis import midpoints
+from unsmear.nz.chains import Chains
 from unsmear.nz.mode import Model, softmax
 from unsmear.nz.smooth import LOG_STRENGTH_SD, SmoothApproximation
 
@@ -27,7 +30,7 @@ CHAINS, DRAWS, THIN = 2, 100, 4
 KEPT = CHAINS * DRAWS // THIN
 FALSE_ALARM = 0.01  # for the whole table
 QUANTITIES = [
-    *(f"fraction from z = {low:g} to {high:g}" for low, high in zip(EDGES, EDGES[1:-1])),  # noqa: B905, RUF007
+    *(f"fraction from z = {low:g} to {high:g}" for low, high in pairwise(EDGES[:-1])),
     "mean redshift",
     "width",
     "smoothing strength",
@@ -70,14 +73,17 @@ def draw_population(prior, rng):
     return softmax(prior.offset + np.linalg.lstsq(prior.bends, bends)[0]), strength
 
 
-def draw_strengths(prior, rho, rng):
-    """Given the fractions, the strength's distribution is known, whatever the data."""
-    bends = (np.log(rho) - prior.offset) @ prior.bends.T
-    covariance = prior.parts * prior.variances @ prior.parts.T
-    squares = np.sum(bends * np.linalg.solve(covariance, bends.T).T, axis=1)
-    grid = LOG_STRENGTH_SD * np.linspace(-6, 6, 2401)
-    logs = -0.5 * (np.outer(squares, np.exp(-2 * grid)) + (grid / LOG_STRENGTH_SD) ** 2)
-    return grid[np.argmax(logs - bends.shape[1] * grid + rng.gumbel(size=logs.shape), axis=1)]
+def fitted(catalog, **options):
+    """The fit, and its draws of the log strength, which a result does not keep."""
+    traces, run = [], Chains.run
+
+    def recorded(*args, **kwargs):
+        traces.append(run(*args, **kwargs))
+        return traces[-1]
+
+    with patch.object(Chains, "run", recorded):
+        fit = unsmear.infer_nz(catalog, **options)
+    return fit, traces[-1].points[:, :: fit.diagnostics.thin, POSITION, -1:]
 
 
 def moments(masses, z):
@@ -100,15 +106,14 @@ def one_data_set(model, galaxies, rng, stated_error=ERROR):
     z = rng.normal(np.interp(rng.random(galaxies), below, cells), ERROR)
     catalog = unsmear.Catalog.from_gaussians(z, stated_error, pdfs="likelihood", groups=[CUT])
     options = {"edges": EDGES, "chains": CHAINS, "draws": DRAWS, "seed": int(rng.integers(2**31))}
-    fit = unsmear.infer_nz(catalog, prior=FixedSmooth(fixed=model), **options)
+    fit, strengths = fitted(catalog, prior=FixedSmooth(fixed=model), **options)
 
     fine = np.linspace(cells[0], cells[-1], 20_001)
     masses, at = np.diff(np.interp(fine, cells, below)), midpoints(fine)
     far = ndtr((at - CUT) / ERROR)
     truths = [*np.diff(np.interp(EDGES[:-1], cells, below)), *moments(masses, at), strength]
-    sampled = fit.run.posteriors[0][0].rho[:, ::THIN].reshape(KEPT, -1)
-    whole = np.dstack([fit.draws[..., :-1], fit.result.whole.moment_draws])[:, ::THIN]
-    draws = [*whole.reshape(KEPT, -1).T, draw_strengths(model.start, sampled, rng)]
+    whole = np.dstack([fit.draws[..., :-1], fit.result.whole.moment_draws, strengths])
+    draws = whole[:, ::THIN].reshape(KEPT, -1).T
     ranks = [rank(true, drawn, rng) for true, drawn in zip(truths, draws, strict=True)]
     for name, share, moment in ("0", 1 - far, 0), ("1", far, 0), ("1", far, 1):
         # A choice that rests on the data alone leaves the ranks uniform.

@@ -5,7 +5,7 @@ import pytest
 from nz.surveys import holds, observed, warned
 from scipy import stats
 
-from unsmear import Catalog, InputError, infer_nz
+from unsmear import Catalog, Dirichlet, InputError, infer_nz
 from unsmear.base.workers import workers
 from unsmear.nz.diagnostics import ess_and_rhat
 from unsmear.nz.distribution import Distribution
@@ -134,3 +134,12 @@ def test_the_noise_of_a_sampled_prior_does_not_move_the_groups(population):
         means = [group.mean_z for group in infer_nz(catalog, draws=300, seed=1).groups.values()]
         pulls += [(mean.value - truth) / mean.sd for mean, truth in zip(means, truths, strict=True)]
     assert np.sum(np.square(pulls)) < stats.chi2.ppf(0.999, len(pulls))
+
+
+def test_groups_add_up_to_the_parent_even_where_no_galaxy_was_seen():
+    rng = np.random.default_rng(0)
+    catalog = observed(rng.gamma(3, 0.1, 500), 0.1, rng)
+    options = {"edges": np.linspace(0, 4, 21), "prior": Dirichlet(0.5), "draws": 50, "seed": 1}
+    split = infer_nz(catalog.described(groups=[0.3]), **options)
+    np.testing.assert_allclose(split.draws, infer_nz(catalog, **options).draws, rtol=1e-5)
+    assert split.groups["0"].mean[-1] < 0.01 * split.groups["1"].mean[-1]

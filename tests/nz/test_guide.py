@@ -19,3 +19,7 @@ def test_the_examples_of_other_methods_run_in_order():
 
 def test_the_python_examples_run_in_order():
     assert run_examples("redshifts.md")["fit"].errors == "statistical and calibration"
+
+
+def test_the_example_of_a_large_catalog_runs():
+    assert run_examples("large-catalogs.md")["fit"].result.whole.galaxies == 60_000

@@ -14,6 +14,7 @@ from unsmear.nz import posterior
 from unsmear.nz.basis import Basis
 from unsmear.nz.chains import Chains, Sampling
 from unsmear.nz.compress import Responses, compress
+from unsmear.nz.diagnostics import effective_size, split_rhat
 from unsmear.nz.pools import Exact, Expansion
 
 
@@ -114,3 +115,14 @@ def test_the_seed_alone_decides_the_draws():
     other = infer_nz(catalog, draws=100, seed=first.seed + 1)
     assert first.summary() == again.summary()
     assert not np.array_equal(first.draws, other.draws)
+
+
+@pytest.mark.parametrize("shape", [(4, 1000), (2, 301), (8, 60)])
+def test_ess_and_rhat_are_those_of_arviz(shape):
+    from arviz_stats.base import array_stats
+    from scipy.signal import lfilter
+
+    noise = np.random.default_rng(7).normal(size=shape)
+    series = np.array([lfilter([1], [1, -memory], noise) for memory in (-0.7, -0.3, 0, 0.3, 0.6)])
+    np.testing.assert_allclose(split_rhat(series), array_stats.rhat(series, method="split"))
+    np.testing.assert_allclose(effective_size(series), array_stats.ess(series, method="mean"))

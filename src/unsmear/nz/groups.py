@@ -43,7 +43,11 @@ def group_fractions(
             covariances[group] = np.block([products[:2], products[1:]] if weighted else products)
 
     rho, galaxies = posterior.rho.reshape(-1, size), responses.galaxies
-    noises, excess = {}, summed_posteriors(posterior.compressed.likelihood, rho) - galaxies * rho
+    summed = {
+        g: summed_posteriors(responses.likelihood(g, int(weighted)), rho) for g in covariances
+    }
+    plain = summed_posteriors(responses.likelihood(), rho) if weighted else sum(summed.values())
+    noises, excess = {}, plain - galaxies * rho
     for group, covariance in covariances.items():
         noise = _draw_normal(rng, covariance, size, len(rho))
         noises[group] = noise[:, -size:]
@@ -53,12 +57,22 @@ def group_fractions(
     if slack.any():
         excess += _draw_normal(rng, slack, size, len(rho))
     blame = np.linalg.solve(unweighted + slack + _RIDGE * np.eye(size), excess.T).T
+    # The parent also holds galaxies where none was seen. They join the groups that lie nearest.
+    nearness = np.exp(-4 * np.abs(np.arange(size)[:, None] - np.arange(size)))
+    seen = nearness @ unweighted.sum(axis=1)
+    floors = np.zeros(result.shape)
     for group, covariance in covariances.items():
-        summed = summed_posteriors(responses.likelihood(group, int(weighted)), rho)
-        perturbed = summed + noises[group] - blame @ covariance[:size, -size:]
-        # Gaussian noise on a galaxy or two could leave less than nothing.
-        result[group] = np.maximum(perturbed, 0.01 * np.abs(summed)).reshape(posterior.rho.shape)
-    return result / galaxies
+        share = nearness @ covariance[-size:, :size].sum(axis=1) / np.maximum(seen, 1e-300)
+        changes = noises[group] - blame @ covariance[:size, -size:] - _RIDGE * blame * share
+        result[group] = (summed[group] + changes).reshape(posterior.rho.shape)
+        floors[group] = (0.01 * galaxies * rho * share).reshape(posterior.rho.shape)
+    return _made_positive(result, floors) / galaxies
+
+
+def _made_positive(parts: Floats, floors: Floats) -> Floats:
+    """Gaussian noise on a galaxy or two can leave less than nothing. The other parts pay for it."""
+    total, parts = np.maximum(parts.sum(axis=0), floors.sum(axis=0)), np.maximum(parts, floors)
+    return np.asarray(parts * (total / np.maximum(parts.sum(axis=0), 1e-300)))
 
 
 def _products(responses: Responses, group: int, power: int) -> Floats:
