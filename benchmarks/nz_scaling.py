@@ -2,8 +2,8 @@
 
 Gaussian PDFs are read from an HDF5 file up to 10^7 galaxies, and generated on the fly above that.
 qp stacks the largest file's PDFs on 101 points, in chunks as RAIL does. Gridded PDFs are set
-beside one plain read of their file, which the system has cached. Each row is a fresh process;
-imports and cached compilation are not timed, but they count towards its memory.
+beside one plain read of their file. Each row is a fresh process, and the system is told to drop
+the file from its cache first. Imports and cached compilation count towards memory, but not time.
 """
 
 import argparse
@@ -99,6 +99,10 @@ def plain_read(path):
 
 def measured(function, small, source, options):
     function(small, **options)
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     start, cpu = time.perf_counter(), time.process_time()
     answer = function(source, **options)
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
@@ -123,7 +127,7 @@ def main():
     parser.add_argument("--gridded", type=int, default=2_000_000, help="galaxies; 0 for none")
     arguments = parser.parse_args()
     if sys.platform != "linux":
-        sys.exit("The peak memory is read from Linux's /proc.")
+        sys.exit("Peak memory and the file cache are handled as on Linux.")
     print(f"{os.cpu_count()} cores; the population's mean is 0.9, less its tail beyond z = 5\n")
     print("| job | galaxies | seconds | CPU seconds | peak GB | answer |\n" + "|---" * 6 + "|")
     ratios, sizes = [], [10**power for power in arguments.powers]

@@ -19,7 +19,7 @@ from scipy.special import ndtr
 import unsmear
 from unsmear.kernels.nz.nuts import POSITION
 from unsmear.nz import census
-from unsmear.nz.basis import midpoints
+from unsmear.nz.basis import midpoints, subdivided
 from unsmear.nz.chains import Chains
 from unsmear.nz.mode import Model, softmax
 from unsmear.nz.smooth import LOG_STRENGTH_SD, SmoothApproximation
@@ -56,7 +56,7 @@ class FixedSmooth(unsmear.Smooth):
 
 
 def pilot_model(galaxies):
-    """A start for the search that knows nothing of any one population."""
+    """The knots and variances that the default model gives a catalog like a real one."""
     rng = np.random.default_rng(0)
     z = rng.normal(rng.gamma(3, 0.25, galaxies), ERROR)
     catalog = unsmear.Catalog.from_gaussians(z, ERROR, pdfs="likelihood")
@@ -86,9 +86,11 @@ def fitted(catalog, **options):
     return fit, traces[-1].points[:, :: fit.diagnostics.thin, POSITION, -1:]
 
 
-def moments(masses, z):
-    mean = masses @ z / masses.sum()
-    return mean, np.sqrt(masses @ (z - mean) ** 2 / masses.sum())
+def moments(masses, cells):
+    """The mean and the width of masses that are even within their cells."""
+    mean = masses @ midpoints(cells) / masses.sum()
+    squares = (midpoints(cells) - mean) ** 2 + np.diff(cells) ** 2 / 12
+    return mean, np.sqrt(masses @ squares / masses.sum())
 
 
 def rank(true, drawn, rng):
@@ -97,21 +99,21 @@ def rank(true, drawn, rng):
     return np.sum(drawn < true) + rng.integers(np.sum(drawn == true) + 1)
 
 
-def one_data_set(model, galaxies, rng, stated_error=ERROR):
+def one_data_set(model, galaxies, rng):
     """The ranks of the `QUANTITIES`, NaN where one is not defined."""
     rho, strength = draw_population(model.start, rng)
     cells = model.basis.cells
     masses = model.basis.heights @ rho * np.diff(cells)
     below = np.append(0, np.cumsum(masses))
     z = rng.normal(np.interp(rng.random(galaxies), below, cells), ERROR)
-    catalog = unsmear.Catalog.from_gaussians(z, stated_error, pdfs="likelihood", groups=[CUT])
+    catalog = unsmear.Catalog.from_gaussians(z, ERROR, pdfs="likelihood", groups=[CUT])
     options = {"edges": EDGES, "chains": CHAINS, "draws": DRAWS, "seed": int(rng.integers(2**31))}
     fit, strengths = fitted(catalog, prior=FixedSmooth(fixed=model), **options)
 
-    fine = np.linspace(cells[0], cells[-1], 20_001)
-    masses, at = np.diff(np.interp(fine, cells, below)), midpoints(fine)
-    far = ndtr((at - CUT) / ERROR)
-    truths = [*np.diff(np.interp(EDGES[:-1], cells, below)), *moments(masses, at), strength]
+    fine = subdivided(cells, 2e-4)
+    masses = np.diff(np.interp(fine, cells, below))
+    far = ndtr((midpoints(fine) - CUT) / ERROR)
+    truths = [*np.diff(np.interp(EDGES[:-1], cells, below)), *moments(masses, fine), strength]
     whole = np.dstack([fit.draws[..., :-1], fit.result.whole.moment_draws, strengths])
     draws = whole[:, ::THIN].reshape(KEPT, -1).T
     ranks = [rank(true, drawn, rng) for true, drawn in zip(truths, draws, strict=True)]
@@ -119,18 +121,18 @@ def one_data_set(model, galaxies, rng, stated_error=ERROR):
         # A choice that rests on the data alone leaves the ranks uniform.
         if name in fit.groups and fit.groups[name].galaxies >= 50:
             drawn = fit.groups[name].moment_draws[:, ::THIN, moment]
-            ranks.append(rank(moments(masses * share, at)[moment], drawn, rng))
+            ranks.append(rank(moments(masses * share, fine)[moment], drawn, rng))
         else:
             ranks.append(np.nan)
     return ranks
 
 
-def simulate(setup, data_sets, seed=1, **options):
+def simulate(setup, data_sets, seed=1):
     """(quantity, data set): the ranks."""
     galaxies, subsample = SETUPS[setup]
     model, streams = pilot_model(galaxies), np.random.default_rng(seed).spawn(data_sets)
     with patch.object(census, "SUBSAMPLE", subsample):
-        return np.array([one_data_set(model, galaxies, rng, **options) for rng in streams]).T
+        return np.array([one_data_set(model, galaxies, rng) for rng in streams]).T
 
 
 def p_value(ranks):

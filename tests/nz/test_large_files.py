@@ -1,9 +1,11 @@
 """Large files stay on disk, and are read by threads or by a Dask cluster's workers."""
 
+import gc
 import json
 import os
 import pickle
 import signal
+import tracemalloc
 
 import h5py
 import numpy as np
@@ -68,6 +70,12 @@ def test_a_file_is_read_in_chunks_in_any_order(tmp_path, suffix):
     catalog = read_catalog(write(tmp_path / f"a.{suffix}", COLUMNS), **OPTIONS)
     assert_holds_the_columns(catalog)
     pieces = list(catalog.pieces())
+    tracemalloc.start()
+    pieces[3].read()
+    gc.collect()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < COLUMNS["pdf"].nbytes / 2
     for i in (7, 2, 4, 4, 8, 0):
         chunk = pieces[i].read()
         np.testing.assert_array_equal(chunk.form.values, COLUMNS["pdf"][chunk.rows])

@@ -1,5 +1,6 @@
 """Tables from FITS files: one for each HDU that holds data. An image is a table of one column."""
 
+import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -99,10 +100,14 @@ def _keywords(hdu: Any, fits: Any) -> dict[str, Any]:
     return keywords
 
 
-@dataclass
 class _TableColumn:
-    records: Any
-    column: Any
+    """It keeps none of astropy's columns: one that outlives its table makes a copy of its data."""
+
+    def __init__(self, records: Any, column: Any) -> None:
+        self.records, self.name, self.null = records, column.name, column.null
+        is_scaled = (column.bscale, column.bzero) != (None, None)
+        self.is_plain = not is_scaled and bool(re.fullmatch(r"\d*[BIJKED]", column.format))
+        self.is_plain &= records.dtype[self.name].base.kind in "fiu"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -117,10 +122,12 @@ class _TableColumn:
         return self[:1]
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
-        # Sliced first, so that astropy scales and decodes only these rows.
-        values = np.asarray(self.records[rows][self.column.name])
+        if self.is_plain:
+            values = np.asarray(self.records)[self.name][rows]
+        else:  # Sliced first, so that astropy scales and decodes only these rows.
+            values = np.asarray(self.records[rows][self.name])
         if values.dtype == object:  # Arrays of variable length.
             return padded(np.concatenate(values), np.array([len(row) for row in values]))
-        if values.dtype.kind in "iu" and (nulls := values == self.column.null).any():
+        if values.dtype.kind in "iu" and (nulls := values == self.null).any():
             return np.where(nulls, np.nan, values)
         return values
