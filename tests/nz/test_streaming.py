@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 from nz.surveys import assert_mean, holds, observed, warned
 
-from unsmear import Calibration, Catalog, Dirichlet, InputError, compare_nz, continue_nz, infer_nz
+from unsmear import (
+    Calibration,
+    Catalog,
+    Density,
+    Dirichlet,
+    InputError,
+    compare_nz,
+    continue_nz,
+    infer_nz,
+)
 from unsmear.nz import census, parts, streaming, validate
 
 SIZE, CHUNK = 30_000, 2500
@@ -35,8 +44,8 @@ def in_chunks(order, reads=None, **columns):
 
 
 def moments(fit):
-    parts = [fit.result.whole, *fit.groups.values(), *fit.strata.values()]
-    return np.concatenate([part.moment_draws for part in parts], axis=-1)
+    each = [fit.result.whole, *fit.groups.values(), *fit.strata.values()]
+    return np.concatenate([one.moment_draws for one in each], axis=-1)
 
 
 def assert_same_posterior(fit, expected):
@@ -180,6 +189,22 @@ def test_the_subsample_is_fair_to_rare_strata_and_rare_true_redshifts(small_subs
     assert len(drawn) == 2000
     assert abs(drawn.rows.mean() / SIZE - 0.5) < 4 / np.sqrt(12 * 2000)
     assert abs(drawn.strata.sum() - 20) < 4 * np.sqrt(20)
+
+
+def test_chunks_of_bad_rows_and_priors_by_object_stream(monkeypatch):
+    monkeypatch.setattr(parts, "_MOST_ROWS", 1000)
+    nodes, classes = np.linspace(0, 6, 61), np.arange(SIZE) % 3 - 1
+    prior = Density(nodes, np.exp(np.outer([-1, 1], nodes)), classes)
+    # A prior exp(k z) moves a Gaussian by k sigma^2.
+    z = np.where(np.arange(SIZE) < 2000, -99, Z + np.array([0, -1, 1])[classes + 1] * 0.12**2)
+    catalog = Catalog.from_gaussians(z, 0.12, pdfs="posterior", interim_prior=prior, groups=[1.0])
+    options = {"edges": EDGES, "draws": 400}
+    expected = infer_nz(galaxies(slice(2000, None), weights=None, groups=[1.0]), seed=1, **options)
+    monkeypatch.setattr(census, "SUBSAMPLE", 2048)
+    fit = infer_nz(catalog, seed=2, **options)
+    # The fits differ in their knots, and so a little in their priors.
+    assert holds(fit.mean_z, expected.mean_z.value, sigmas=0.3)
+    assert fit.result.whole.galaxies == expected.result.whole.galaxies
 
 
 def test_chunks_that_break_their_promise_are_refused():

@@ -1,6 +1,5 @@
 """`infer_nz`: from a catalog to a redshift distribution."""
 
-import secrets
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from unsmear.base.cluster import Scheduler
 from unsmear.base.errors import InputError
 from unsmear.base.machines import machines_for
+from unsmear.base.seeds import chosen_seed
 from unsmear.nz.calibration import Calibration, calibrate
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chains import Sampling
@@ -73,7 +73,7 @@ def infer_nz(
     bins = None if edges is None else ascending(edges, "edges")
     extras = Extras.of(reference, reference_weight, clustering)
     _check_request(catalog, method, prior, extras, calibration)
-    seed = secrets.randbits(32) if seed is None else seed
+    seed = chosen_seed(seed)
     check_draws(chains, draws, seed)
     if bins is not None and bins.size - 1 > MOST_BINS:
         raise InputError(f"There are {bins.size - 1:,} bins; the limit is {MOST_BINS:,}.")
