@@ -83,6 +83,18 @@ def test_a_strong_line_of_odd_shape_is_one_line(profile):
     assert fit_of(counts).count == 1
 
 
+@pytest.mark.parametrize(("rise", "width"), [(20, 4), (-400, 6), (60, 1)])
+def test_an_edge_in_the_baseline_is_no_line(rise, width):
+    y = rise / 2 * special.erf((X - 110) / width) + X / 10 + noise(3)
+    assert fit_of(y).count == 0
+    fit = fit_of(y + gaussian(50, 8, 6) + gaussian(160, 20, 6))
+    assert positions(fit.lines) == pytest.approx([50, 160], abs=1)
+
+
+def test_a_flat_topped_line_is_not_two_edges():
+    assert fit_of(10 * (special.erf((X - 80) / 3) - special.erf((X - 120) / 3)) + noise(3)).count
+
+
 def test_spikes_are_listed_and_not_counted():
     y = gaussian(60, 15, 8) + noise(4)
     y[[20, 150]] += [40, -25]

@@ -72,20 +72,39 @@ def test_each_line_move_returns_the_prior(name, move, guide_beta):
 def test_default_model_returns_the_prior_of_shared_parameters_and_strays():
     problem, model = problem_of(SPECTRUM, LineModel(wings=False))
     problem.setup["rate"][[at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]] = rates = [0.5, 0.3, 0.6, 0.4]
-    problem.setup["longest_correlation"] = np.inf
+    problem.setup["rate"][at.EDGE], problem.setup["longest_correlation"] = 0.8, np.inf
     draws = sample(problem, model, None, np.log(COUNT_PRIOR))
     number, unit = draws.states["number"], draws.states["unit"][..., free_parameters(problem)]
     assert_means(number[..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
     assert_means(number[..., [at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]], rates)
+    assert_means(number[..., [at.EDGE]], 0.8 * np.exp(0.4) / (2 * np.exp(0.4) - 1))  # all one way
     assert_means(unit, 1 / 2)
     assert_means(unit**2, 1 / 3)
 
+    assert_means(per_draw(draws.parts, at.LINE, rank_in_pool(problem, draws)), 0)
+    bend = draws.states["shared"][..., [at.BEND]]
+    assert_means((np.diff(draws.coefficients, 3) / bend) ** 2, 1)
+
+
+def rank_in_pool(problem, draws):
     shared = draws.states["shared"][..., None]
     pool = stats.t(2, np.log(shared[..., at.WIDTH, :]), shared[..., at.SPREAD, :])
     low, high = (pool.cdf(np.log(problem.setup[end])) for end in ("fwhm_low", "fwhm_high"))
-    rank = (pool.cdf(np.log(np.maximum(draws.parts["fwhm"], 1e-9))) - low) / (high - low)
-    assert_means(per_draw(draws.parts, at.LINE, rank), 0)
-    assert_means((np.diff(draws.coefficients, 3) / shared[..., at.BEND, :]) ** 2, 1)
+    return (pool.cdf(np.log(np.maximum(draws.parts["fwhm"], 1e-9))) - low) / (high - low)
+
+
+@pytest.mark.parametrize("guide_beta", [0.0, 0.003])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.JUMP, at.SPLIT])
+def test_each_move_returns_the_prior_of_pooled_widths(move, guide_beta):
+    model = LineModel(fwhm=LogUniform(12, 40), area=(0, 900), **PLAIN)
+    problem, model = problem_of(SPECTRUM, model)
+    moves, log_prior = {at.JUMP: 1, move: 12}, np.log(COUNT_PRIOR)
+    draws = sample(problem, model, moves, log_prior, guide_beta=guide_beta)
+    is_count = draws.states["number"][..., [at.LINE]] == np.arange(4)
+    assert_means(is_count, COUNT_PRIOR)
+    for which in (at.WIDTH, at.SPREAD):
+        assert_means(is_count * (draws.states["unit"][..., [which]] - 1 / 2), 0)
+    assert_means(per_draw(draws.parts, at.LINE, rank_in_pool(problem, draws)), 0)
 
 
 @pytest.mark.parametrize(("move", "kind"), [(at.SHARPEN, at.SPIKE), (at.SUBSIDE, at.SWELL)])

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -31,7 +31,8 @@ def kernel(function: _Function) -> _Function:
     # Numba reads this setting when it decorates; other packages keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(_Function, numba.njit(function, cache=folder is not None, **_OPTIONS))
+        options = _OPTIONS | {"cache": folder is not None, "pipeline_class": _Compiler}
+        return cast(_Function, numba.njit(function, **options))
     finally:
         numba.config.CACHE_DIR = theirs
 
@@ -42,6 +43,27 @@ def routine(function: _Function) -> _Function:
     Without Numba's runtime it counts no references, which would cost more than a short move.
     """
     return cast(_Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+class _SelfContained(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls its own copies of the routines.
+
+    Otherwise the process that compiles calls the copies that it built first, and later ones call
+    those in the cache. They round differently, and a seed would not repeat a run.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 @cache

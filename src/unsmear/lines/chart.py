@@ -39,7 +39,7 @@ class Chart:
         self.lengths = [*(int(v.sum()) for v in (*self._varies.values(), self._free))]
         self._log_constant = (
             math.lgamma(np.sum(kind == at.LINE) + 1)
-            - setup["rate"][[at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]].sum()
+            - setup["rate"][list(at.STRAYS)].sum()
             + _log_baseline_constant(problem, self._coefficients)
             - _log_share_of_allowed_lags(problem)
         )

@@ -17,7 +17,7 @@ from unsmear.kernels.lines.tempering import advance
 
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
 _SPARE_SLOTS = 12
-_STRAYS = [at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE]
+_STRAYS = list(at.STRAYS)
 _CONFINING_ROUNDS = 500
 
 

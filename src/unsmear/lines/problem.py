@@ -25,7 +25,7 @@ _LIKELIHOODS = {"auto": at.FLEXIBLE, "white": at.WHITE, "known": at.WHITE, "pois
 _REACH_OVER_SMOOTH, _REACH = 40.0, 300.0
 _SWELL_WIDTH, _SWELL_HEIGHT, _SWELLS_PER_WIDTH = 4.0, 0.03, 0.06  # in typical FWHM and y range
 _MARGIN = 2.0  # typical FWHM
-_OUTSIDE_PER_EDGE, _DIPS, _SPIKES_PER_POINT = 0.15, 0.01, 3e-4
+_OUTSIDE_PER_END, _DIPS, _EDGES, _SPIKES_PER_POINT = 0.15, 0.01, 0.01, 3e-4
 
 
 def build_problem(points: Spectrum, model: LineModel) -> Problem:
@@ -43,6 +43,9 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["longest_correlation"] = max(2 * setup["points_per_fwhm"], 8.0)
     setup["lowest"] = scales.lowest
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
+    assert model.level is not None
+    level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)
+    setup["level_low"], setup["level_high"] = level
     _set_part_priors(setup, model, scales, step, len(spans))
 
     rows = np.empty((7, x.size))
@@ -67,9 +70,6 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
         table, setup["reach"] = profile_table(model.shape)
     elif model.shape == "voigt":
         table = voigt_table()
-    assert model.level is not None
-    level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)
-    setup["level_low"], setup["level_high"] = level
     basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
     cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
     promise = first_promise(points, scales, spans)
@@ -101,17 +101,20 @@ def _set_part_priors(
     extent, narrowest_swell = float(step.sum()), _SWELL_WIDTH * scales.fwhm
     setup["stray_fwhm"][at.DIP] = 2 * typical_step, max(extent / 5, 4 * typical_step)
     setup["stray_fwhm"][at.SWELL] = narrowest_swell, min(extent / 2, 10 * narrowest_swell)
+    setup["stray_fwhm"][at.EDGE] = typical_step, max(extent / 8, 2 * typical_step)
     setup["stray_low"] = faintest_strength(scales, typical_step)
     setup["stray_height"] = max(2 * scales.y_range, 30 * scales.noise)
     setup["stray_height"][at.SWELL] = _SWELL_HEIGHT * scales.y_range
     rate = setup["rate"]
     rate[[at.LINE, at.KNOWN]], rate[at.WING] = 1.0, model.wings
     if model.position is None:
-        rate[at.OUTSIDE] = 2 * spans * _OUTSIDE_PER_EDGE
+        rate[at.OUTSIDE] = 2 * spans * _OUTSIDE_PER_END
     if model.noise == "auto":
         rate[at.SPIKE] = _SPIKES_PER_POINT * step.size
     if model.sign != "both" and (measure == "strength" or model.noise == "auto"):
         rate[at.DIP] = _DIPS
+    if model.baseline == "smooth" and setup["level_low"] < setup["level_high"]:
+        rate[at.EDGE] = _EDGES
     visible = _SWELL_HEIGHT * scales.y_range * math.sqrt(narrowest_swell) > 3 * setup["stray_low"]
     if model.baseline == "smooth" and visible and narrowest_swell < extent / 3:
         rate[at.SWELL] = _SWELLS_PER_WIDTH * extent / narrowest_swell

@@ -114,6 +114,23 @@ def peakiness(y: Floats, box: int) -> Floats:
     return np.pad(response, (y.size - response.size) // 2)
 
 
+def plainest_edge(y: Floats, noise: Floats) -> tuple[int, int, float] | None:
+    """The point, the width in points and the rise of a step that lasts, unlike a line's flank."""
+    sums, best = np.append(0.0, np.cumsum(y - np.median(y))), None
+    for box in 2 ** np.arange(1, int(np.log2(y.size / 8)) + 1):
+        means, places = (sums[box:] - sums[:-box]) / box, y.size - 8 * box + 1
+        _, near, middle, far = rises = np.array(
+            [means[(4 + k) * box :][:places] - means[(3 - k) * box :][:places] for k in range(4)]
+        )
+        lasts = np.maximum(np.abs(middle - near), np.abs(far - near)) < 0.3 * np.abs(near)
+        plain = np.abs(near) > _PLAIN_PEAK * noise[4 * box :][:places]
+        steepness = lasts * plain * np.abs(rises[0])
+        place = int(steepness.argmax())
+        if steepness[place] and (best is None or abs(near[place]) > 1.3 * abs(best[2])):
+            best = place + 4 * int(box), int(box), float(near[place])
+    return best
+
+
 def _scatter(y: Floats, box: int) -> Floats:
     """The running noise at one scale, from the quieter points, since lines may be crowded."""
     edge = (3 * box) // 2

@@ -1,4 +1,4 @@
-"""The state that every run starts from: a flat baseline, and only the known lines."""
+"""The state that every run starts from: a flat baseline, the known lines and perhaps an edge."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from unsmear.base.arrays import Bools
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Run
 from unsmear.lines.model import LineModel
+from unsmear.lines.scales import Scales, plainest_edge
 
 _EAGER, _FAR_ABOVE = 0.35, 40.0  # in units of the noise
 _NARROW = 0.6
@@ -20,16 +21,30 @@ def baseline_size(problem: Problem) -> int:
     return problem.pieces.size - 2 + order if order else 0
 
 
+def _first_edge(problem: Problem, scales: Scales) -> tuple[int, int, float, float, float] | None:
+    setup, points = problem.setup, problem.points
+    found = plainest_edge(points[at.Y], scales.local_noise) if setup["rate"][at.EDGE] else None
+    if found is None:
+        return None
+    point, width, rise = found
+    fwhm = float(np.clip(width * points[at.SPACING, point], *setup["stray_fwhm"][at.EDGE]))
+    position = float(points[at.X, point])
+    inside = ((problem.spans[:, 0] < position) & (position < problem.spans[:, 1])).any()
+    return (at.EDGE, at.NOBODY, position, fwhm, rise * fwhm**0.5) if inside else None
+
+
 def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     """One chain at beta = 1.
 
     Free noise can stand in for a crowd of like lines, none of which could pay its way alone. So
     an `eager` run starts with the noise held low, unless some line stands far above it. Likewise
-    one broad line can stand in for a blend, so a shared width starts out held narrow.
+    one broad line can stand in for a blend, so a shared width starts out held narrow. And broad
+    lines can stand in for an edge, so the other runs start with the plainest one.
     """
     assert model.scales is not None
     scales, known = model.scales, model.known
     narrow = model.widths == "shared"
+    edge = None if eager else _first_edge(problem, scales)
     eager = eager and scales.y_range < _FAR_ABOVE * scales.noise
     setup, y = problem.setup, problem.points[at.Y]
     order, size = problem.basis.shape[0], baseline_size(problem)
@@ -44,12 +59,15 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
     for which, table in enumerate(setup["quantiles"]):
         node = min(np.searchsorted(table, wanted[which]), table.size - 1)
         states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]
-    states["number"][0, at.KNOWN] = states["used"][0] = len(known)
 
     parts = np.zeros((1, len(known) + 1), at.PART)
     faintest = max(setup["size_low"], 1e-6 * setup["size_high"]) * (setup["sign"] or 1.0)
     for slot, position in enumerate(known):
         parts[0, slot] = at.KNOWN, at.NOBODY, position, states["shared"][0, at.WIDTH], faintest
+    if edge:
+        parts[0, -1] = edge
+    states["number"] = np.bincount(parts["kind"][0], minlength=at.KINDS)
+    states["used"] = np.count_nonzero(parts["kind"])
 
     rungs = np.zeros(1, at.RUNG)
     rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0

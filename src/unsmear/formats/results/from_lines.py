@@ -20,6 +20,7 @@ _KINDS = {
     "wing": (at.WING,),
     "dip": (at.DIP,),
     "swell": (at.SWELL,),
+    "edge": (at.EDGE,),
     "spike": (at.SPIKE,),
 }
 _MOST_CURVES, _MOST_VALUES = 400, 3_000_000

@@ -1,4 +1,4 @@
-"""The baseline: a polynomial, or a cubic spline whose third differences have the scale BEND."""
+"""The baseline: a polynomial, or edges on a spline whose third differences have the scale BEND."""
 
 import math
 
@@ -9,7 +9,8 @@ from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import banded, noise
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.elementary import accepts, copy
-from unsmear.kernels.lines.layout import Chain, Problem
+from unsmear.kernels.lines.layout import Chain, Problem, Records
+from unsmear.kernels.lines.profiles import add_edge
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
 
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
@@ -17,9 +18,16 @@ TRIAL, _MEAN, _PULL, _SCORE = range(at.WORK_ROWS)
 
 
 @routine
-def fill_baseline(problem: Problem, coefficients: Floats, baseline: Floats) -> None:
+def _fill_edges(problem: Problem, parts: Records, level: float, baseline: Floats) -> None:
     for i in range(baseline.size):
-        baseline[i] = 0.0 if coefficients.size else problem.setup.level_low
+        baseline[i] = level
+    for slot in range(parts.size if problem.setup.rate[at.EDGE] else 0):
+        add_edge(problem, parts[slot], 1.0, baseline)
+
+
+@routine
+def fill_baseline(problem: Problem, parts: Records, coefficients: Floats, baseline: Floats) -> None:
+    _fill_edges(problem, parts, 0.0 if coefficients.size else problem.setup.level_low, baseline)
     for piece in range(problem.pieces.size - 1):
         low, high = problem.pieces[piece], problem.pieces[piece + 1]
         values = baseline[low:high]
@@ -126,8 +134,9 @@ def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
     flux, y = chain.curves[at.FLUX], problem.points[at.Y]
     weights, weighted = chain.trial[at.SCORE], chain.trial[at.COST]
     noise.fill_weights(problem, state.shared, flux, weights)
+    _fill_edges(problem, chain.parts, 0.0, weighted)
     for i in range(y.size):
-        weighted[i] = weights[i] * (y[i] - flux[i])
+        weighted[i] = weights[i] * (y[i] - flux[i] - weighted[i])
     _project(problem, weighted, chain.work[_PULL])
     _fill_curvature(problem, weights, chain.bands[0])
     log_determinant = _approximate(problem, chain)
@@ -144,7 +153,7 @@ def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
     banded.multiply_upper(factor, trial, score)
     bends, unit = rung.free[at.BEND] and rng.random() < 0.5, state.unit[at.BEND]
     if bends:
-        walk_shared(rng, problem, chain, at.BEND)
+        walk_shared(rng, problem, chain, at.BEND, rung.step[at.BEND])
         log_ratio += log_determinant - _approximate(problem, chain)
     kept = math.sqrt(1.0 - rung.refresh**2)
     for k in range(size):
@@ -155,7 +164,7 @@ def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
         trial[k] += mean[k]
 
     log_ratio += log_prior(problem, state.shared[at.BEND], trial)
-    fill_baseline(problem, trial, chain.trial[at.BASELINE])
+    fill_baseline(problem, chain.parts, trial, chain.trial[at.BASELINE])
     log_likelihood = noise.log_likelihood(
         problem, state.shared, flux, chain.trial[at.BASELINE], chain.trial
     )
@@ -188,7 +197,7 @@ def make_room(problem: Problem, chain: Chain) -> float:
     banded.solve_upper(chain.guide_factor, trial)
     for k in range(trial.size):
         trial[k] += chain.coefficients[k]
-    fill_baseline(problem, trial, chain.trial[at.BASELINE])
+    fill_baseline(problem, chain.parts, trial, chain.trial[at.BASELINE])
     return log_prior(problem, bend, trial) - log_prior(problem, bend, chain.coefficients)
 
 

@@ -11,7 +11,7 @@ from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy, pick, total
 from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import is_line, log_crowding, log_prior
-from unsmear.kernels.lines.profiles import add_part, support
+from unsmear.kernels.lines.profiles import add_edge, add_part, support
 
 # The chance that the baseline gives way to a change that covers the whole spectrum. It falls with
 # the share covered, so that the average move still costs in proportion to its own points.
@@ -124,8 +124,9 @@ def _try_flux(
         new_low, new_high = support(problem, shared, chain.parts[partner if k else slot])
         low, high = min(low, old_low, new_low), max(high, old_high, new_high)
     gives_way = problem.basis.shape[0] > 1 and rng.random() * size < _GIVES_WAY * (high - low)
-    if gives_way:
-        low, high = 0, size
+    is_edge = chain.saved[0].kind == at.EDGE or chain.parts[slot].kind == at.EDGE
+    if gives_way or is_edge:
+        gives_way, low, high = True, 0, size
     memory = noise.memory(problem)
     start, high = max(low - memory, 0), min(high + memory, size)
 
@@ -133,8 +134,13 @@ def _try_flux(
     for k in range(edited):
         add_part(problem, shared, chain.saved[k], -1.0, trial[at.FLUX])
         add_part(problem, shared, chain.parts[partner if k else slot], 1.0, trial[at.FLUX])
+    if is_edge:  # the spline gives way to it as to flux, but it belongs to the baseline
+        add_edge(problem, chain.saved[0], -1.0, trial[at.FLUX])
+        add_edge(problem, chain.parts[slot], 1.0, trial[at.FLUX])
     if gives_way:
         log_ratio += make_room(problem, chain)
+    if is_edge:
+        copy(curves[at.FLUX], trial[at.FLUX])
     baseline = trial[at.BASELINE] if gives_way else curves[at.BASELINE]
     gain = total(curves[at.COST][low:high])
     gain -= noise.fill_costs(problem, shared, trial[at.FLUX], baseline, trial, low, high)

@@ -11,8 +11,10 @@ from unsmear.kernels.lines.elementary import pick
 from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import given_fwhm
 from unsmear.kernels.lines.profiles import height_per_size, point_under
+from unsmear.kernels.lines.tuning import set_shared
 
 _SHARP, _HEIGHT_SCATTER = 2.5, 0.3  # the widest FWHM, in points, that might be a spike
+_LEADS_POOL = 0.8
 
 
 @routine
@@ -30,6 +32,35 @@ def jump(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool
 
 
 @routine
+def _leads_pool(rng: Generator, problem: Problem, lines: int) -> bool:
+    """Whether the pool's centre follows a line's width: a lone line could not split otherwise."""
+    pooled = problem.setup.widths == at.POOLED_WIDTHS and problem.setup.fwhm_is_log
+    return bool(pooled and lines == 1 and rng.random() < _LEADS_POOL)
+
+
+@routine
+def _settle(
+    rng: Generator,
+    problem: Problem,
+    chain: Chain,
+    slot: int,
+    partner: int,
+    log_ratio: float,
+    leads_pool: bool,
+) -> None:
+    setup, unit = problem.setup, chain.state.unit[at.WIDTH]
+    if leads_pool and log_ratio > -math.inf:
+        stretch = math.log(chain.parts[partner].fwhm / chain.saved[1].fwhm)
+        moved = unit + stretch / math.log(setup.fwhm_high / setup.fwhm_low)
+        if 0.0 <= moved <= 1.0:
+            set_shared(problem, chain, at.WIDTH, moved)
+        else:
+            log_ratio = -math.inf
+    if not edits.settle(rng, problem, chain, slot, partner, log_ratio) and leads_pool:
+        set_shared(problem, chain, at.WIDTH, unit)
+
+
+@routine
 def _birth(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
     slot, line = edits.empty_slot(chain), at.NOBODY
     log_ratio = -math.log(chain.state.number[kind] + 1)
@@ -44,17 +75,19 @@ def _birth(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bo
     log_ratio -= edits.hold(problem, chain, slot, partner)
     part.kind, part.parent = kind, line
     splits = shares and kind == at.LINE
+    lone = splits and _leads_pool(rng, problem, _lines(chain))
+    tied = shares and not lone and proposals.ties_widths(rng, problem, chain)
     if splits:
-        proposals.draw_piece(rng, problem, chain, part, chain.parts[line])
-        log_ratio -= proposals.log_density_of_piece(problem, chain, part, chain.parts[line])
+        proposals.draw_piece(rng, problem, chain, part, chain.parts[line], tied)
+        log_ratio -= proposals.log_density_of_piece(problem, chain, part, chain.parts[line], tied)
     else:
         proposals.draw_new(rng, problem, chain, part)
         log_ratio -= proposals.log_density_of_new(problem, chain, part)
     if shares:
-        log_ratio += proposals.absorb(problem, chain, chain.parts[line], part, -1.0)
+        log_ratio += proposals.absorb(problem, chain, chain.parts[line], part, -1.0, tied)
     if splits:
         log_ratio += -math.log(2.0) if edits.are_neighbours(chain, slot, line) else -math.inf
-    edits.settle(rng, problem, chain, slot, partner, log_ratio)
+    _settle(rng, problem, chain, slot, partner, log_ratio, lone)
 
 
 @routine
@@ -65,6 +98,8 @@ def _death(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bo
     part, partner = chain.parts[slot], at.NOBODY
     log_ratio = math.log(chain.state.number[kind])
     merges = shares and kind == at.LINE
+    lone = merges and _leads_pool(rng, problem, _lines(chain) - 1)
+    tied = shares and not lone and proposals.ties_widths(rng, problem, chain)
     if merges:
         partner = edits.neighbour(chain, slot, 2.0 * pick(rng, 2) - 1.0)
         if partner == at.NOBODY:
@@ -75,13 +110,15 @@ def _death(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bo
         log_ratio -= math.log(_lines(chain))
     log_ratio -= edits.hold(problem, chain, slot, partner)
     if shares:
-        log_ratio += proposals.absorb(problem, chain, chain.parts[partner], part, 1.0)
+        log_ratio += proposals.absorb(problem, chain, chain.parts[partner], part, 1.0, tied)
     if merges:
-        log_ratio += proposals.log_density_of_piece(problem, chain, part, chain.parts[partner])
+        log_ratio += proposals.log_density_of_piece(
+            problem, chain, part, chain.parts[partner], tied
+        )
     else:
         log_ratio += proposals.log_density_of_new(problem, chain, part)
     part.kind = at.EMPTY
-    edits.settle(rng, problem, chain, slot, partner, log_ratio)
+    _settle(rng, problem, chain, slot, partner, log_ratio, lone)
 
 
 @routine

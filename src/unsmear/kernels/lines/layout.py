@@ -11,9 +11,11 @@ Record: TypeAlias = Any
 Records: TypeAlias = NDArray[Any]
 
 # Kinds of part. Everything that rises from the baseline is a part; only LINE and KNOWN count.
-# A DIP has the sign that was not asked for, and a SWELL is a low, broad wave in the baseline.
-EMPTY, LINE, KNOWN, OUTSIDE, WING, DIP, SWELL, SPIKE = range(8)
-KINDS = 8
+# A DIP has the sign that was not asked for, a SWELL is a low, broad wave in the baseline, and
+# an EDGE is a step in it.
+EMPTY, LINE, KNOWN, OUTSIDE, WING, DIP, SWELL, EDGE, SPIKE = range(9)
+KINDS = 9
+STRAYS = (OUTSIDE, DIP, SWELL, EDGE, SPIKE)  # the uncounted kinds that belong to no line
 NOBODY = -1
 
 PART = np.dtype(
@@ -52,8 +54,8 @@ SETUP = np.dtype(
         ("fwhm_low", "f8"),
         ("fwhm_high", "f8"),
         ("fwhm_is_log", "?"),
-        ("stray_fwhm", "f8", (KINDS, 2)),  # the bounds for dips and swells
-        ("stray_low", "f8"),  # the least |size| of dips, swells and spikes
+        ("stray_fwhm", "f8", (KINDS, 2)),  # the bounds for dips, swells and edges
+        ("stray_low", "f8"),  # the least |size| of those and of spikes
         ("stray_height", "f8", KINDS),  # their greatest |height|
         ("rate", "f8", KINDS),  # the expected number of each uncounted kind
         ("span", "f8"),  # the summed length of Problem.spans

@@ -94,6 +94,9 @@ def _hides(line: Record, other: Record) -> bool:
 def log_crowding(problem: Problem, state: Record, parts: Records, slot: int, but: int) -> float:
     """The factors for the unlikely pairs that a part forms with all slots `but` one."""
     part, pairs = parts[slot], 0
+    for other in range(state.used if part.kind == at.EDGE else 0):
+        if parts[other].kind == at.EDGE and parts[other].size * part.size < 0.0:
+            return -math.inf  # a rise and a fall would hide a flat-topped line
     pairs_up = problem.setup.rate[at.WING] > 0.0 and (is_line(part) or part.kind == at.DIP)
     for other in range(state.used if pairs_up else 0):
         if other != slot and other != but:
@@ -113,14 +116,24 @@ def _fwhm_range(setup: Record, parts: Records, part: Record) -> tuple[float, flo
 
 
 @routine
+def pooled_density(fwhm: float, setup: Record, centre: float, spread: float) -> float:
+    low, high = math.log(setup.fwhm_low / centre), math.log(setup.fwhm_high / centre)
+    return student_density(math.log(fwhm / centre), spread, low, high)
+
+
+@routine
+def pooled_quantile(level: float, setup: Record, centre: float, spread: float) -> float:
+    low, high = math.log(setup.fwhm_low / centre), math.log(setup.fwhm_high / centre)
+    return centre * math.exp(student_quantile(level, spread, low, high))
+
+
+@routine
 def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -> float:
     if not has_own_width(setup.widths, part.kind):
         return 1.0
-    low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
-        low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
-        value = math.log(part.fwhm / shared[at.WIDTH])
-        return student_density(value, shared[at.SPREAD], low, high)
+        return pooled_density(part.fwhm, setup, shared[at.WIDTH], shared[at.SPREAD])
+    low, high, is_log = _fwhm_range(setup, parts, part)
     return float(part.fwhm * range_density(part.fwhm, low, high, is_log))
 
 
@@ -139,11 +152,9 @@ def fwhm_quantile(
     setup = problem.setup
     if not has_own_width(setup.widths, part.kind):
         return given_fwhm(problem, shared, part)
-    low, high, is_log = _fwhm_range(setup, parts, part)
     if is_line(part) and setup.widths == at.POOLED_WIDTHS:
-        low, high = math.log(low / shared[at.WIDTH]), math.log(high / shared[at.WIDTH])
-        spread = student_quantile(level, shared[at.SPREAD], low, high)
-        return float(shared[at.WIDTH] * math.exp(spread))
+        return pooled_quantile(level, setup, shared[at.WIDTH], shared[at.SPREAD])
+    low, high, is_log = _fwhm_range(setup, parts, part)
     return range_quantile(level, low, high, is_log)
 
 

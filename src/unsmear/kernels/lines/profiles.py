@@ -93,7 +93,7 @@ def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
 
 @routine
 def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux: Floats) -> None:
-    if part.kind == at.EMPTY:
+    if part.kind == at.EMPTY or part.kind == at.EDGE:
         return
     x = problem.points[at.X]
     height = factor * part.size * height_per_size(problem, shared, part)
@@ -176,6 +176,18 @@ def _add_step(
         u = min(max((x[i] - centre) / fwhm, -1.0), 1.0)
         fade = max(1.0 - ((x[i] - centre) / reach) ** 2, 0.0)
         flux[i] += rise / 16 * u * (15.0 + u * u * (3.0 * u * u - 10.0)) * fade * fade
+
+
+@routine
+def add_edge(problem: Problem, part: Record, factor: float, level: Floats) -> None:
+    """An error function to 2e-4, whose slope has the part's FWHM. Other kinds add nothing."""
+    if part.kind != at.EDGE:
+        return
+    x, rise = problem.points[at.X], factor * part.size / math.sqrt(part.fwhm)
+    for i in range(x.size):
+        u = (x[i] - part.position) / part.fwhm
+        odds = exp2(-abs(u) * (5.4275 + 1.3294 * u * u))
+        level[i] += rise * math.copysign(0.5 - odds / (1.0 + odds), u)
 
 
 @routine

@@ -10,12 +10,17 @@ from numpy.random import Generator
 from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import priors
+from unsmear.kernels.lines.distributions import student_density, student_quantile
 from unsmear.kernels.lines.elementary import log_normal, pick
 from unsmear.kernels.lines.layout import Chain, Problem, Record
 from unsmear.kernels.lines.profiles import height_per_size, point_under
 
 _FAINT = 4.0  # in sigma: parts that come and go are about this significant
-_SPLIT_OFFSET, _SPLIT_NARROWING, _SPLIT_SCATTER, _SPLIT_SHARE = 0.4, -0.25, 0.25, 0.6
+_SPLIT_OFFSET, _SPLIT_SCATTER, _SPLIT_SHARE = 0.35, 0.2, 0.6
+_SQUARE_FWHM_PER_VARIANCE = 8.0 * math.log(2.0)
+_TIED_OFFSET, _FURTHEST_PIECE = 0.6, 2.0  # in FWHM
+_TIGHT_POOL = 0.03  # the spread at which half of the moves leave widths alone
+_ODD_WIDTHS, _ODD_SPREAD = 0.2, 0.6  # the share of births that ignore the pool, and their spread
 
 
 @routine
@@ -61,6 +66,11 @@ def _faint_scale(problem: Problem, chain: Chain, part: Record) -> float:
 
 
 @routine
+def _is_pooled(problem: Problem, part: Record) -> bool:
+    return priors.is_line(part) and bool(problem.setup.widths == at.POOLED_WIDTHS)
+
+
+@routine
 def draw_new(rng: Generator, problem: Problem, chain: Chain, part: Record) -> None:
     """Fill in a part whose kind and parent are set."""
     if _is_attached(part):
@@ -68,6 +78,9 @@ def draw_new(rng: Generator, problem: Problem, chain: Chain, part: Record) -> No
     else:
         part.position = _draw_promising_position(rng, problem)
     part.fwhm = priors.fwhm_quantile(rng.random(), problem, chain.state.shared, chain.parts, part)
+    if _is_pooled(problem, part) and rng.random() < _ODD_WIDTHS:
+        centre = chain.state.shared[at.WIDTH]
+        part.fwhm = priors.pooled_quantile(rng.random(), problem.setup, centre, _ODD_SPREAD)
     part.size = priors.size_quantile(rng.random(), problem, chain.parts, part)
     faint = _faint_scale(problem, chain, part)
     if faint and pick(rng, 2):
@@ -80,13 +93,17 @@ def log_density_of_new(problem: Problem, chain: Chain, part: Record) -> float:
         density = priors.position_density(problem, chain.parts, part)
     else:
         density = _promising_density(problem, part.position)
-    density *= priors.width_density(problem.setup, chain.state.shared, chain.parts, part)
+    of_width = priors.width_density(problem.setup, chain.state.shared, chain.parts, part)
+    if _is_pooled(problem, part):
+        centre = chain.state.shared[at.WIDTH]
+        odd = priors.pooled_density(part.fwhm, problem.setup, centre, _ODD_SPREAD)
+        of_width += _ODD_WIDTHS * (odd - of_width)
     of_size = priors.size_density(problem, chain.parts, part)
     faint = _faint_scale(problem, chain, part)
     if faint:
         one_sign = priors.size_range(problem, chain.parts, part)[3] != 0.0
         of_size = 0.5 * (of_size + (1 + one_sign) * math.exp(log_normal(part.size, faint)))
-    return math.log(density * of_size)
+    return math.log(density * of_width * of_size)
 
 
 @routine
@@ -96,30 +113,75 @@ def _area_per_size(problem: Problem, chain: Chain, part: Record) -> float:
 
 
 @routine
-def draw_piece(rng: Generator, problem: Problem, chain: Chain, part: Record, line: Record) -> None:
+def ties_widths(rng: Generator, problem: Problem, chain: Chain) -> bool:
+    """Whether a move that shares out flux should leave widths as the pool has them."""
+    if problem.setup.widths != at.POOLED_WIDTHS:
+        return bool(problem.setup.widths == at.ONE_WIDTH)
+    return bool(rng.random() * (chain.state.shared[at.SPREAD] + _TIGHT_POOL) < _TIGHT_POOL)
+
+
+@routine
+def _tied_offset(problem: Problem, chain: Chain, line: Record, share: float) -> float:
+    """In FWHM: how far out a piece can go before the pair looks broader than the line."""
+    significance = abs(line.size) * significance_per_size(problem, chain, line)
+    return _TIED_OFFSET * math.sqrt((1.0 - share) / (share * significance + 1.0))
+
+
+@routine
+def _piece_width(
+    problem: Problem, chain: Chain, share: float, offset: float
+) -> tuple[float, float]:
+    """ln of the narrowing that leaves a pair as broad as its line, and the scatter around it."""
+    square = 1.0 - _SQUARE_FWHM_PER_VARIANCE * offset**2 * share / (1.0 - share)
+    scatter = _SPLIT_SCATTER
+    if problem.setup.widths == at.POOLED_WIDTHS:
+        scatter = min(chain.state.shared[at.SPREAD], scatter)
+    return 0.5 * math.log(max(square, 0.1)), scatter
+
+
+@routine
+def draw_piece(
+    rng: Generator, problem: Problem, chain: Chain, part: Record, line: Record, tied: bool
+) -> None:
     """Fill in a line that is split off another."""
-    part.position = line.position + _SPLIT_OFFSET * line.fwhm * rng.standard_normal()
-    part.fwhm = line.fwhm
-    if problem.setup.widths != at.ONE_WIDTH:
-        part.fwhm *= math.exp(_SPLIT_NARROWING + _SPLIT_SCATTER * rng.standard_normal())
-    area = _SPLIT_SHARE * rng.random() * line.size * _area_per_size(problem, chain, line)
+    share, shared = _SPLIT_SHARE * rng.random(), chain.state.shared
+    if tied:
+        scale = _tied_offset(problem, chain, line, share)
+        offset = student_quantile(rng.random(), scale, -_FURTHEST_PIECE, _FURTHEST_PIECE)
+        part.fwhm = priors.fwhm_quantile(rng.random(), problem, shared, chain.parts, part)
+    else:
+        offset = _SPLIT_OFFSET * rng.standard_normal()
+        narrowing, scatter = _piece_width(problem, chain, share, offset)
+        part.fwhm = line.fwhm * math.exp(narrowing + student_quantile(rng.random(), scatter, -2, 2))
+    part.position = line.position + offset * line.fwhm
+    area = share * line.size * _area_per_size(problem, chain, line)
     part.size = area / _area_per_size(problem, chain, part)
 
 
 @routine
-def log_density_of_piece(problem: Problem, chain: Chain, part: Record, line: Record) -> float:
-    largest = _SPLIT_SHARE * line.size * _area_per_size(problem, chain, line)
-    largest /= _area_per_size(problem, chain, part)
-    if not 0.0 < part.size / largest < 1.0:
+def log_density_of_piece(
+    problem: Problem, chain: Chain, part: Record, line: Record, tied: bool
+) -> float:
+    whole = line.size * _area_per_size(problem, chain, line) / _area_per_size(problem, chain, part)
+    share, offset = part.size / whole, (part.position - line.position) / line.fwhm
+    if not 0.0 < share < _SPLIT_SHARE:
         return -math.inf
-    result = log_normal(part.position - line.position, _SPLIT_OFFSET * line.fwhm)
-    if problem.setup.widths != at.ONE_WIDTH:
-        result += log_normal(math.log(part.fwhm / line.fwhm) - _SPLIT_NARROWING, _SPLIT_SCATTER)
-    return result - math.log(abs(largest))
+    density = 1.0 / (_SPLIT_SHARE * abs(whole) * line.fwhm)
+    if tied:
+        scale = _tied_offset(problem, chain, line, share)
+        density *= student_density(offset, scale, -_FURTHEST_PIECE, _FURTHEST_PIECE)
+        density *= priors.width_density(problem.setup, chain.state.shared, chain.parts, part)
+    else:
+        narrowing, scatter = _piece_width(problem, chain, share, offset)
+        density *= student_density(math.log(part.fwhm / line.fwhm) - narrowing, scatter, -2, 2)
+        density *= math.exp(log_normal(offset, _SPLIT_OFFSET))
+    return math.log(density)
 
 
 @routine
-def absorb(problem: Problem, chain: Chain, line: Record, part: Record, sign: float) -> float:
+def absorb(
+    problem: Problem, chain: Chain, line: Record, part: Record, sign: float, tied: bool
+) -> float:
     """Add a part to a line (sign 1) or take it out (-1). Returns ln of the Jacobian.
 
     The pair's area, centroid and variance stay the same, as far as the line is free to change.
@@ -134,8 +196,8 @@ def absorb(problem: Problem, chain: Chain, line: Record, part: Record, sign: flo
     if line.kind != at.KNOWN:
         line.position += share * offset
         jacobian *= 1.0 - share
-    if problem.setup.widths != at.ONE_WIDTH:
-        between = 8.0 * math.log(2.0) * offset**2 if line.kind != at.KNOWN else 0.0
+    if not tied:
+        between = _SQUARE_FWHM_PER_VARIANCE * offset**2 if line.kind != at.KNOWN else 0.0
         square = (1.0 - share) * (line.fwhm**2 + share * between) + share * part.fwhm**2
         if not square > 0.0:
             return -math.inf

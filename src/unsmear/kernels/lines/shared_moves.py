@@ -14,22 +14,22 @@ from unsmear.kernels.lines.priors import is_line, log_prior_of_all
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
 
+_SPREADING = 0.4
+
 
 @routine
 def update_shared(
     rng: Generator, problem: Problem, chain: Chain, which: int, backup: Records
 ) -> None:
     state, rung, parts = chain.state, chain.rung, chain.parts
-    # Pooled widths have a centre that moves either with them or by itself.
-    alone = which == at.WIDTH and problem.setup.widths == at.POOLED_WIDTHS and rng.random() < 0.7
-    reshapes = which <= at.WIDTH and not alone
-    stretches, in_prior = which == at.WIDTH and not alone, at.WIDTH <= which < at.NOISE
     unit, old = state.unit[which], state.shared[which]
+    in_prior = at.WIDTH <= which < at.NOISE
     log_ratio = -log_prior_of_all(problem, state, parts) if in_prior else 0.0
-    walk_shared(rng, problem, chain, which)
+    walk_shared(rng, problem, chain, which, rung.step[which])
     if state.shared[which] == old:
         return
-    for slot in range(state.used if stretches else 0):
+    stretched = state.used if which == at.WIDTH else 0
+    for slot in range(stretched):
         backup[slot] = parts[slot]
         if is_line(parts[slot]) or parts[slot].kind == at.WING:
             parts[slot].fwhm *= state.shared[which] / old
@@ -37,15 +37,48 @@ def update_shared(
         log_ratio += log_prior_of_all(problem, state, parts)
     if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
         log_ratio = -math.inf
+    reshapes = which <= at.WIDTH
     if log_ratio > -math.inf and (reshapes or which >= at.NOISE):
         accepted = _try_everywhere(rng, problem, chain, reshapes, log_ratio)
     else:
         accepted = accepts(rng, log_ratio)
     if not accepted:
         set_shared(problem, chain, which, unit)
-        for slot in range(state.used if stretches else 0):
+        for slot in range(stretched):
             parts[slot] = backup[slot]
     rung.step[which] = tune(rung, rung.step[which], accepted)
+
+
+@routine
+def update_pool(rng: Generator, problem: Problem, chain: Chain, backup: Records) -> None:
+    """Move the centre of the widths without them, or their spread with them.
+
+    `update_shared` does the opposite. Each pair of moves is quick where the other is slow.
+    """
+    state, parts = chain.state, chain.parts
+    which = at.SPREAD if rng.random() < _SPREADING else at.WIDTH
+    unit, old = state.unit[which], state.shared[which]
+    log_ratio = -log_prior_of_all(problem, state, parts)
+    step = 0.3 if which == at.SPREAD else 0.3 * state.shared[at.SPREAD]
+    walk_shared(rng, problem, chain, which, step)
+    if state.shared[which] == old:
+        return
+    spread = state.used if which == at.SPREAD else 0
+    for slot in range(spread):
+        backup[slot] = parts[slot]
+        if is_line(parts[slot]):
+            centre, power = state.shared[at.WIDTH], state.shared[which] / old
+            parts[slot].fwhm = centre * (parts[slot].fwhm / centre) ** power
+            log_ratio += math.log(power)
+    log_ratio += log_prior_of_all(problem, state, parts)
+    if spread and log_ratio > -math.inf:
+        accepted = _try_everywhere(rng, problem, chain, True, log_ratio)
+    else:
+        accepted = accepts(rng, log_ratio)
+    if not accepted:
+        set_shared(problem, chain, which, unit)
+        for slot in range(spread):
+            parts[slot] = backup[slot]
 
 
 @routine

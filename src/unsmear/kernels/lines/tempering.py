@@ -12,9 +12,7 @@ from unsmear.kernels.lines.elementary import accepts, copy, pick
 from unsmear.kernels.lines.layout import Chain, Problem, Record, Records, Run, Snapshots
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.reference import by_reference
-from unsmear.kernels.lines.shared_moves import update_shared
-
-_STRAYS = (at.OUTSIDE, at.DIP, at.SWELL, at.SPIKE)
+from unsmear.kernels.lines.shared_moves import update_pool, update_shared
 
 
 @routine
@@ -24,7 +22,7 @@ def fill_curves(
     """Compute a state's curves and likelihood from its parameters alone."""
     problem_at = by_reference(problem)
     sum_parts(problem_at, state, parts, curves[at.FLUX])
-    fill_baseline(problem_at, coefficients, curves[at.BASELINE])
+    fill_baseline(problem_at, parts, coefficients, curves[at.BASELINE])
     state.log_likelihood = noise.log_likelihood(
         problem_at, state.shared, curves[at.FLUX], curves[at.BASELINE], curves
     )
@@ -49,7 +47,7 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
         if move == at.WING_JUMP:
             kind, shares = at.WING, rng.random() < 0.5
         elif move == at.STRAY_JUMP:
-            kind = _STRAYS[pick(rng, len(_STRAYS))]
+            kind = at.STRAYS[pick(rng, len(at.STRAYS))]
         if problem.setup.rate[kind] > 0.0:
             jumps.jump(rng, problem, chain, kind, shares)
 
@@ -66,6 +64,8 @@ def _sweep(rng: Generator, problem: Problem, chain: Chain, backup: Records) -> N
     for which in range(at.BEND):
         if chain.rung.free[which]:
             update_shared(rng, problem, chain, which, backup)
+    if chain.rung.free[at.SPREAD]:
+        update_pool(rng, problem, chain, backup)
 
 
 @routine

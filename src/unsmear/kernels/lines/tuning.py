@@ -18,9 +18,9 @@ def tune(rung: Record, step: float, accepted: bool) -> float:
 
 
 @routine
-def walk_shared(rng: Generator, problem: Problem, chain: Chain, which: int) -> None:
+def walk_shared(rng: Generator, problem: Problem, chain: Chain, which: int, step: float) -> None:
     """A symmetric proposal under which the prior is flat."""
-    step = 10.0 if rng.random() < _FRESH_DRAWS else chain.rung.step[which]
+    step = 10.0 if rng.random() < _FRESH_DRAWS else step
     unit = (chain.state.unit[which] + step * rng.standard_normal()) % 2.0
     set_shared(problem, chain, which, min(unit, 2.0 - unit))
 

@@ -23,7 +23,10 @@ def _errors(problem: Problem, chain: Chain, part: Record) -> tuple[float, float,
     significance = per_size * part.size**2
     room = part.fwhm if part.kind == at.WING else 0.3 * setup.span
     pooled = priors.is_line(part) and setup.widths == at.POOLED_WIDTHS
-    spread = 1.5 * chain.state.shared[at.SPREAD] if pooled else 0.5
+    spread = 0.5
+    if pooled:  # the pool's heavy tails hold a line less, the further out it is
+        astray = abs(part.fwhm - chain.state.shared[at.WIDTH]) / part.fwhm
+        spread = 1.5 * chain.state.shared[at.SPREAD] + 0.5 * min(astray, 1.0)
     size_room = abs(part.size) if is_log else 0.3 * (high - low)
     return (
         1.0 / math.sqrt(significance / (0.6 * part.fwhm) ** 2 + 1.0 / room**2),
@@ -33,12 +36,14 @@ def _errors(problem: Problem, chain: Chain, part: Record) -> tuple[float, float,
 
 
 @routine
-def _shake(rng: Generator, problem: Problem, chain: Chain, part: Record, scale: float) -> float:
+def _shake(
+    rng: Generator, problem: Problem, chain: Chain, part: Record, scale: float, tied: bool
+) -> float:
     """A random step sized by the part's errors. Returns ln of the Hastings ratio."""
     there = _errors(problem, chain, part)
     moves = (
         part.kind != at.KNOWN,
-        priors.has_own_width(problem.setup.widths, part.kind),
+        priors.has_own_width(problem.setup.widths, part.kind) and not tied,
         there[2] > 0.0,
     )
     normals = (rng.standard_normal(), rng.standard_normal(), rng.standard_normal())
@@ -66,7 +71,7 @@ def nudge(rng: Generator, problem: Problem, chain: Chain) -> None:
         return
     part, rung = chain.parts[slot], chain.rung
     log_ratio = -edits.hold(problem, chain, slot, at.NOBODY)
-    log_ratio += _shake(rng, problem, chain, part, 3.0 * rung.nudge * rng.uniform(0.3, 1.3))
+    log_ratio += _shake(rng, problem, chain, part, 3.0 * rung.nudge * rng.uniform(0.3, 1.3), False)
     if part.kind == at.LINE or part.kind == at.OUTSIDE:
         part.kind = at.LINE if priors.is_inside(problem, part.position) else at.OUTSIDE
     rung.nudge = tune(
@@ -94,12 +99,13 @@ def trade(rng: Generator, problem: Problem, chain: Chain) -> None:
     partner = part.parent if part.kind == at.WING else edits.neighbour(chain, slot, side)
     if partner == at.NOBODY or not _can_trade(chain, slot, partner):
         return
-    line = chain.parts[partner]
+    line, tied = chain.parts[partner], proposals.ties_widths(rng, problem, chain)
     log_ratio = -edits.hold(problem, chain, slot, partner)
-    log_ratio += proposals.absorb(problem, chain, line, part, 1.0)
+    log_ratio += proposals.absorb(problem, chain, line, part, 1.0, tied)
     if log_ratio > -math.inf:
-        log_ratio += _shake(rng, problem, chain, part, 0.7 * math.exp(3.0 * rng.random()))
-        log_ratio += proposals.absorb(problem, chain, line, part, -1.0)
+        scale = 0.7 * math.exp(3.0 * rng.random())
+        log_ratio += _shake(rng, problem, chain, part, scale, tied and part.kind != at.WING)
+        log_ratio += proposals.absorb(problem, chain, line, part, -1.0, tied)
     if not _can_trade(chain, slot, partner):
         log_ratio = -math.inf
     edits.settle(rng, problem, chain, slot, partner, log_ratio)
