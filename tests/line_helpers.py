@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from unsmear.base.workers import workers
-from unsmear.lines.defaults import points_to_fit, resolve
+from unsmear.lines.defaults import resolve
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.mock import textbook_problem
 from unsmear.lines.problem import build_problem
@@ -43,8 +43,8 @@ def holds(estimate, truth, sigmas=4):
 
 
 def problem_of(spectrum, model):
-    model = resolve(spectrum, model, None)
-    return build_problem(points_to_fit(spectrum, model), model), model
+    points, model = resolve(spectrum, model, None)
+    return build_problem(points, model), model
 
 
 @contextmanager

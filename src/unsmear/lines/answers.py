@@ -108,7 +108,8 @@ def shoulders(wings: list[Line], lines: list[Line]) -> list[Line]:
     return list(filter(stands_out, wings)) if lines else []
 
 
-def find_blends(sightings: Sightings, lines: list[Line]) -> list[Blend]:
+def find_blends(sightings: Sightings, lines: list[Line], first: int) -> list[Blend]:
+    """`first` is the index of the first of these lines among all."""
     groups = [[0]] if lines else []
     for k, (one, other) in enumerate(pairwise(lines), start=1):
         gap = other.position.value - one.position.value
@@ -117,7 +118,10 @@ def find_blends(sightings: Sightings, lines: list[Line]) -> list[Blend]:
         else:
             groups.append([k])
     return [
-        Blend(tuple(group), Estimate.from_draws(area_under(sightings, [lines[k] for k in group])))
+        Blend(
+            tuple(first + k for k in group),
+            Estimate.from_draws(area_under(sightings, [lines[k] for k in group])),
+        )
         for group in groups
         if len(group) > 1
     ]

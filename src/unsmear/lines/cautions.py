@@ -10,20 +10,21 @@ from unsmear.lines.answers import Count, Line, area_under
 from unsmear.lines.features import Sightings
 from unsmear.lines.goodness import Goodness
 from unsmear.lines.model import SIZES, LineModel
-from unsmear.lines.posterior import Posterior
 from unsmear.lines.priors import LogUniform, Prior, bounds
 from unsmear.lines.robustness import Variant
 from unsmear.lines.scales import sparse_count_scale
+from unsmear.lines.sections import Section
 from unsmear.lines.spectrum import Spectrum
 
 _UNLIKELY = 1e-3
+_MOST_NAMED = 4  # sections
 _COINCIDENT = 0.6  # in FWHM
 
 
-def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
+def about_data(points: Spectrum, as_counts: bool) -> Iterator[str]:
     y = points.y
     levels, repeats = np.unique(y, return_counts=True)
-    sparse = model.noise == "poisson" or sparse_count_scale(y) is not None
+    sparse = as_counts or sparse_count_scale(y) is not None
     ends = {"lowest": (0, repeats[1:4]), "highest": (-1, repeats[-4:-1])}
     clipped = [
         name
@@ -38,16 +39,21 @@ def about_data(points: Spectrum, model: LineModel) -> Iterator[str]:
             "exclude those ranges."
         )
     low_counts = y.min() >= 0 and (y == y.round()).all() and np.median(y) < 10
-    if low_counts and model.noise != "poisson" and "lowest" not in clipped:
+    if low_counts and not as_counts and "lowest" not in clipped:
         yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
 
 
-def about_sampling(posterior: Posterior, counts: list[Count], precision: float) -> Iterator[str]:
+def about_sampling(sections: list[Section], counts: list[Count], precision: float) -> Iterator[str]:
     remedy = "State a precision, which allows a longer run, or fit a narrower range."
-    if not posterior.converged:
+    if unsettled := [section for section in sections if not section.convergence.converged]:
+        ends = (one.points.x[one.holds(one.points.x)][[0, -1]] for one in unsettled[:_MOST_NAMED])
+        where = ", ".join(f"from {low:.6g} to {high:.6g}" for low, high in ends)
+        if len(unsettled) > _MOST_NAMED:
+            where += f" and in {len(unsettled) - _MOST_NAMED} more sections"
         yield (
-            "Not converged: independent runs agree on the probabilities to "
-            f"{posterior.probability_error:.2f}, and the worst R-hat is {posterior.rhat:.2f}. "
+            f"Not converged{' ' + where if sections[1:] else ''}: independent runs agree on the "
+            f"probabilities to {max(one.convergence.probability_error for one in unsettled):.2f}, "
+            f"and the worst R-hat is {max(one.convergence.max_rhat for one in unsettled):.2f}. "
             + remedy
         )
     worst = max(count.log_evidence_error or 0.0 for count in counts)
@@ -60,7 +66,8 @@ def about_count(counts: list[Count], count: int, cap: int) -> Iterator[str]:
         yield f"The count is at its cap of {cap}: there may be more. Raise max_lines."
 
 
-def about_bounds(lines: list[Line], model: LineModel) -> Iterator[str]:
+def about_bounds(lines: list[Line], model: LineModel, first: int) -> Iterator[str]:
+    """`first` is the index of the first of these lines among all."""
     assert model.size is not None
     for name, prior in (model.size, ("fwhm", model.fwhm), ("position", model.position)):
         if name == "strength" or prior is None or isinstance(prior, float):
@@ -68,7 +75,7 @@ def about_bounds(lines: list[Line], model: LineModel) -> Iterator[str]:
         for end in bounds(prior)[name in SIZES :]:
             held = [
                 str(number)
-                for number, line in enumerate(lines, start=1)
+                for number, line in enumerate(lines, start=first + 1)
                 if _presses(getattr(line, name), end, prior, signed=name == "position")
             ]
             if held:
@@ -88,12 +95,14 @@ def _presses(estimate: Estimate, end: float, prior: Prior, *, signed: bool) -> b
     return abs(value - end) < 1.2 * estimate.sd < 0.18 * room
 
 
-def about_coincidences(lines: list[Line], sightings: Sightings, model: LineModel) -> Iterator[str]:
+def about_coincidences(
+    lines: list[Line], sightings: Sightings, model: LineModel, first: int
+) -> Iterator[str]:
     assert model.size is not None
     measure, size = model.size
     if measure == "strength" or isinstance(size, float):
         return
-    for k, (one, other) in enumerate(pairwise(lines), start=1):
+    for k, (one, other) in enumerate(pairwise(lines), start=first + 1):
         if other.position.value - one.position.value < _COINCIDENT * one.fwhm.value:
             total = abs(np.median(area_under(sightings, [one, other])))
             total *= 1.0 if measure == "area" else one.height.value / one.area.value

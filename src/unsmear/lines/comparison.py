@@ -9,17 +9,17 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.lines.defaults import points_to_fit, resolve
+from unsmear.lines.defaults import resolve
 from unsmear.lines.evidence import at_count, refine
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.laplace import Laplace, laplace_evidence
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.problem import build_problem
 from unsmear.lines.sampling import Settings, chosen_seed, sample_ladder, warm_ladder
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.thermodynamic import thermodynamic_integral
+from unsmear.lines.windows import Window
 
 _CLEAR = math.log(3)
 _MOST_RUNGS = 300
@@ -85,9 +85,9 @@ def compare_evidence(
     """
     rungs = None if betas is None else _checked_ladder(betas)
     settings = Settings(max_lines, precision, runs, chosen_seed(seed), threads)
-    model = resolve(spectrum, model or LineModel(), max_lines)
-    problem, rows = build_problem(points_to_fit(spectrum, model), model), []
-    with warm_ladder(problem, model, settings) as posterior:
+    points, model = resolve(spectrum, model or LineModel(), max_lines)
+    rows = []
+    with warm_ladder(Window(points, model), settings) as posterior:
         _, counts = sample_ladder(posterior, model, settings)
         sampled = [LogEvidence(c.log_evidence or 0.0, c.log_evidence_error or 0.0) for c in counts]
         best = max(each.value for each in sampled)

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsmear.base.errors import InputError
-from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines import layout as at
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
-from unsmear.lines.defaults import check_inside, points_to_fit, resolve
-from unsmear.lines.features import Sightings, find_features, flat_draws
-from unsmear.lines.fit import Curves, LineFit, curves_of, shared_draws
+from unsmear.lines.defaults import check_inside, prepare
+from unsmear.lines.features import Sightings, find_features
+from unsmear.lines.fit import LineFit, shared_estimates
 from unsmear.lines.goodness import goodness_of_fit
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.problem import build_problem
 from unsmear.lines.robustness import try_variants
-from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior, sample, with_count
+from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior, with_count
+from unsmear.lines.sections import COUNTED, Curves, Section, sample_sections
 from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.windows import cut
 
 _TRIM = 0.03
+_CURVES, _MOST_VALUES = 40, 4_000_000  # for the residuals
 
 
 def count_lines(
@@ -59,56 +60,66 @@ def count_lines(
         if max_lines is not None:
             raise InputError("Give count or max_lines, not both.")
         model = with_count(model, count)
-    model = resolve(spectrum, model, max_lines)
-    points = points_to_fit(spectrum, model)
-    probes = as_numbers("upper_limits", upper_limits).ravel().tolist()
+    points, model = prepare(spectrum, model)
+    probes = as_numbers("upper_limits", upper_limits).ravel()
     check_inside(points, "The upper limit", probes)
+    model, windows = cut(points, model, max_lines)
 
-    problem = build_problem(points, model)
-    posterior, counts = sample(problem, model, settings)
+    sections, counts = sample_sections(windows, settings)
     count = answers.required_count(counts)
-    states, figures = flat_draws(problem, posterior.snapshots)
-    sightings = Sightings.of(states, figures, at.LINE, at.KNOWN)
-    required, weaker = answers.split_features(sightings, count)
-    lines = [line for line, _ in answers.required_lines(sightings, required)]
-    curves = curves_of(problem, states, min(40, 4_000_000 // len(points)))
-    shared = shared_draws(problem, states)
-    goodness = goodness_of_fit(curves.residuals)
-    dips = _true_dips(_probable(Sightings.of(states, figures, at.DIP)), points, curves)
-    variants = try_variants(points, model, settings) if robustness else []
+    lines: list[Line] = []
+    candidates, blends, shoulders, spikes, dips, residuals, doubts = [], [], [], [], [], [], []
+    for section in sections:
+        sightings = section.sightings(*COUNTED)
+        required, weaker = answers.split_features(sightings, section.count)
+        own = [line for line, _ in answers.required_lines(sightings, required)]
+        curves = section.curves(min(_CURVES, _MOST_VALUES // len(points)))
+        candidates += [answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker]
+        blends += answers.find_blends(sightings, own, first=len(lines))
+        shoulders += answers.shoulders(_probable(section.sightings(at.WING)), own)
+        spikes += _probable(section.sightings(at.SPIKE))
+        dips += _true_dips(section, curves)
+        residuals.append(curves.residuals)
+        doubts += [
+            *cautions.about_bounds(own, section.model, first=len(lines)),
+            *cautions.about_coincidences(own, sightings, section.model, first=len(lines)),
+        ]
+        lines += own
+
+    goodness = goodness_of_fit(np.hstack(residuals))
+    variants = try_variants(windows, settings) if robustness else []
     cap = len(model.known) + log_count_prior(model, len(points), max_lines).size - 1
-    doubts = list(cautions.about_sampling(posterior, counts, settings.target))
+    unsettled = list(cautions.about_sampling(sections, counts, settings.target))
     return LineFit(
         count=count,
         counts=counts,
         lines=lines,
-        candidates=[answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker],
-        blends=answers.find_blends(sightings, lines),
-        shoulders=answers.shoulders(_probable(Sightings.of(states, figures, at.WING)), lines),
-        spikes=_probable(Sightings.of(states, figures, at.SPIKE)),
+        candidates=candidates,
+        blends=blends,
+        shoulders=shoulders,
+        spikes=spikes,
         dips=dips,
-        shared={name: Estimate.from_draws(each) for name, each in shared.items()},
+        shared=shared_estimates(sections[0]) if len(sections) == 1 else {},
         goodness=goodness,
-        upper_limits=limits.upper_limits(points, model, probes, settings) if probes else [],
+        upper_limits=limits.upper_limits(sections, probes, settings),
         robustness=variants,
         diagnostics={
-            "converged": not doubts,
-            "probability_error": posterior.probability_error,
-            "max_rhat": posterior.rhat,
+            "converged": not unsettled,
+            "probability_error": max(one.convergence.probability_error for one in sections),
+            "max_rhat": max(one.convergence.max_rhat for one in sections),
         },
         warnings=[
-            *doubts,
+            *unsettled,
             *(() if model.fixes_count else cautions.about_count(counts, count, cap)),
-            *cautions.about_data(points, model),
-            *cautions.about_bounds(lines, model),
-            *cautions.about_coincidences(lines, sightings, model),
+            *cautions.about_data(points, any(one.model.noise == "poisson" for one in sections)),
+            *doubts,
             *cautions.about_fit(goodness, dips, model),
             *cautions.about_variants(variants, count),
         ],
         spectrum=points,
         model=model,
         settings=settings,
-        draws=states,
+        sections=sections,
     )
 
 
@@ -118,11 +129,12 @@ def _probable(sightings: Sightings) -> list[Line]:
     return sorted(found, key=lambda line: line.position.value)
 
 
-def _true_dips(dips: list[Line], points: Spectrum, curves: Curves) -> list[Line]:
+def _true_dips(section: Section, curves: Curves) -> list[Line]:
     """Leave out those that only trim a far stronger line."""
+    x = section.points.x[section.holds(section.points.x)]
     flux = np.median(curves.total - curves.baseline, axis=0)
     return [
         dip
-        for dip in dips
-        if abs(dip.height.value) > _TRIM * abs(np.interp(dip.position.value, points.x, flux))
+        for dip in _probable(section.sightings(at.DIP))
+        if abs(dip.height.value) > _TRIM * abs(np.interp(dip.position.value, x, flux))
     ]

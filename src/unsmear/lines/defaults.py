@@ -15,6 +15,7 @@ from unsmear.lines.scales import (
     count_scale,
     measure_scales,
     oversampling,
+    padding,
     spacing,
     sparse_count_scale,
 )
@@ -27,18 +28,22 @@ SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
 _FAINTEST = 3.0
 _NARROWEST = 1.5  # points; anything sharper is a spike
 _KNOT_SPACING = 4.0  # typical FWHM
-_MEAN_COUNT = 2.0
+MEAN_COUNT = 2.0
 
 
-def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
-    """The spectrum without excluded or redundant points; a transmittance becomes absorbance."""
+def _points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
+    """Without excluded, padded or redundant points; a transmittance becomes absorbance."""
     x, y, sigma, y_unit = spectrum.x, spectrum.y, spectrum.sigma, spectrum.y_unit
     keep, notes = np.ones(x.size, dtype=bool), list(spectrum.notes)
     for low, high in model.exclude:
         keep &= (x < low) | (x > high)
     if not keep.all():
         notes.append(f"Left out {np.sum(~keep):,} points in the excluded ranges.")
-    if _is_transmittance(spectrum, model):
+    before, after = padding(y), padding(y[::-1])
+    if before or after:
+        keep[:before] = keep[x.size - after :] = False
+        notes.append(f"Left out {before + after:,} points of constant padding at the ends.")
+    if model.transmittance:
         if opaque := np.sum(keep & (y <= 0)):
             notes.append(f"Left out {opaque:,} points whose transmittance is not above zero.")
         keep &= y > 0
@@ -60,16 +65,43 @@ def points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
     return Spectrum(x[keep], y[keep], sigma, x_unit=spectrum.x_unit, y_unit=y_unit, notes=notes)
 
 
-def _is_transmittance(spectrum: Spectrum, model: LineModel) -> bool:
-    return spectrum.transmittance if model.transmittance is None else model.transmittance
-
-
-def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> LineModel:
-    """The model with every prior that was left out set from the data."""
+def prepare(spectrum: Spectrum, model: LineModel) -> tuple[Spectrum, LineModel]:
+    """The points to fit, and the model, which suits them and says if they were a transmittance."""
     if not isinstance(spectrum, Spectrum):
         raise InputError("Give a Spectrum: see Spectrum(x, y) and read_spectrum(path).")
-    points = points_to_fit(spectrum, model)
+    if model.transmittance is None:
+        model = replace(model, transmittance=spectrum.transmittance)
+    points = _points_to_fit(spectrum, model)
     _check_against_data(points, model)
+    return points, model
+
+
+def resolve(
+    spectrum: Spectrum, model: LineModel, max_lines: int | None
+) -> tuple[Spectrum, LineModel]:
+    """The points to fit in one piece, and the model with everything that was left out filled in."""
+    points, model = prepare(spectrum, model)
+    return points, with_scaled_priors(points, with_choices(model, max_lines))
+
+
+def _filled(model: LineModel, defaults: dict[str, Any]) -> LineModel:
+    return replace(model, **{k: v for k, v in defaults.items() if getattr(model, k) is None})
+
+
+def with_choices(model: LineModel, max_lines: int | None) -> LineModel:
+    """The model with the defaults that do not depend on the data."""
+    free_lines = None if max_lines is None else max_lines - len(model.known)
+    defaults = {
+        "widths": {float: "shared", tuple: "free"}.get(type(model.fwhm), "pooled"),
+        "wings": model.noise == "auto" or (model.noise == "poisson" and model.shape == "auto"),
+        "step": model.baseline == "smooth",
+        "count_prior": MEAN_COUNT if free_lines is None else (1.0,) * (max(free_lines, 0) + 1),
+    }
+    return _filled(model, defaults)
+
+
+def with_scaled_priors(points: Spectrum, model: LineModel) -> LineModel:
+    """The model with every prior that was left out set from the data."""
     x, y = points.x, points.y
     if model.noise == "auto" and model.baseline != "none" and sparse_count_scale(y):
         model = replace(model, noise="poisson")  # no Gaussian noise is anything like it
@@ -80,17 +112,11 @@ def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> Line
     fwhm = model.fwhm or LogUniform(narrowest, max(extent / 2.5, 2 * narrowest))
     counts = count_scale(y) if model.noise == "poisson" else None
     lowest = counts[0] if counts else scales.lowest - 2 * scales.y_range
-    free_lines = None if max_lines is None else max_lines - len(model.known)
     defaults: dict[str, Any] = {
         "scales": scales,
         "fwhm": fwhm,
-        "widths": {float: "shared", tuple: "free"}.get(type(model.fwhm), "pooled"),
-        "wings": model.noise == "auto" or (model.noise == "poisson" and model.shape == "auto"),
         "level": (lowest, float(y.max()) + 2 * scales.y_range),
         "knots": _knots(model, scales, extent, x.size),
-        "step": model.baseline == "smooth",
-        "transmittance": _is_transmittance(spectrum, model),
-        "count_prior": _MEAN_COUNT if free_lines is None else (1.0,) * (max(free_lines, 0) + 1),
     }
     if model.size is None:
         ratios = np.array(model.multiplet)[:, 1]
@@ -99,7 +125,7 @@ def resolve(spectrum: Spectrum, model: LineModel, max_lines: int | None) -> Line
         )
         strongest = 2 * scales.y_range * math.sqrt(bounds(fwhm)[1]) / ratios.max()
         defaults["strength"] = LogUniform(faintest, max(strongest, 30 * faintest))
-    return replace(model, **{k: v for k, v in defaults.items() if getattr(model, k) is None})
+    return _filled(model, defaults)
 
 
 def faintest_strength(scales: Scales, step: float) -> float:

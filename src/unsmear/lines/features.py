@@ -24,7 +24,11 @@ class Sightings:
 
     @classmethod
     def of(cls, snapshots: Snapshots, figures: Floats, *kinds: int) -> Self:
-        draw, slot = np.nonzero(np.isin(snapshots.parts["kind"], kinds))
+        return cls.where(np.isin(snapshots.parts["kind"], kinds), snapshots, figures)
+
+    @classmethod
+    def where(cls, chosen: Bools, snapshots: Snapshots, figures: Floats) -> Self:
+        draw, slot = np.nonzero(chosen)
         order = np.argsort(figures[draw, slot, POSITION], kind="stable")
         draw, slot = draw[order], slot[order]
         known = snapshots.parts["kind"][draw, slot] == at.KNOWN

@@ -1,6 +1,6 @@
 """The result of counting lines."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,14 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines import layout as at
-from unsmear.kernels.lines.layout import Problem, Snapshots
-from unsmear.kernels.lines.measure import AREA, FWHM, POSITION, draw_curves, measure_parts
+from unsmear.kernels.lines.measure import AREA, FWHM, POSITION
 from unsmear.lines.answers import Blend, Count, Line
 from unsmear.lines.goodness import Goodness
 from unsmear.lines.limits import UpperLimit
 from unsmear.lines.model import LineModel
-from unsmear.lines.problem import build_problem
 from unsmear.lines.robustness import Variant
 from unsmear.lines.sampling import Settings
+from unsmear.lines.sections import COUNTED, Curves, Section, joined_curves
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import free_parameters
 
@@ -32,29 +31,26 @@ _SHARED_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Curves:
-    """Some draws of the model at the fitted points, each (draws, points)."""
-
-    baseline: Floats
-    total: Floats
-    residuals: Floats  # standardised and whitened
-
-
-def curves_of(problem: Problem, draws: Snapshots, number: int) -> Curves:
-    chosen = np.linspace(0, draws.states.size - 1, min(number, draws.states.size)).astype(int)
-    rows = draw_curves(problem, Snapshots(*(array[chosen] for array in draws))).transpose(1, 0, 2)
-    return Curves(rows[at.BASELINE], rows[at.BASELINE] + rows[at.FLUX], rows[at.SCORE])
-
-
-def shared_draws(problem: Problem, draws: Snapshots) -> dict[str, Floats]:
+def shared_draws(section: Section) -> dict[str, Floats]:
     """The shape and noise parameters that are inferred, by name."""
-    free, shared = free_parameters(problem), draws.states["shared"]
+    free, shared = free_parameters(section.problem), section.draws.states["shared"]
     values = {name: shared[:, which] for name, which in _SHARED_NAMES.items() if free[which]}
     if free[at.NOISE]:  # NOISE is the scale of what earlier points do not predict
         unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
         values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)
     return values
+
+
+def shared_estimates(section: Section) -> dict[str, Estimate]:
+    return {name: Estimate.from_draws(each) for name, each in shared_draws(section).items()}
+
+
+def _with_required_count(section: Section) -> tuple[Floats, Floats]:
+    """The figures of the lines, and the baseline's coefficients, in the draws with that count."""
+    counted = section.own(*COUNTED)
+    chosen = counted.sum(axis=1) == section.count
+    figures = section.figures[chosen][counted[chosen]].reshape(chosen.sum(), section.count, 4)
+    return figures, section.draws.coefficients[chosen]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,11 +66,11 @@ class LineFit:
         shoulders: Sizeable wings beside a line's peak. That line's figures include them.
         spikes: Outliers of one or two points, which are not counted.
         dips: Features of the other sign, which are not counted.
-        shared: The shape and noise parameters that were inferred.
+        shared: The shape and noise parameters that were inferred, if there is one section.
         upper_limits, robustness: What the keywords of those names asked for.
         spectrum: The points that were fitted.
-        model: The model, with every prior explicit.
-        draws: The sampler's states, run after run.
+        model: The model, with every prior explicit; with several sections, those are in theirs.
+        sections: The stretches that were fitted apart, with their models and draws.
     """
 
     count: int
@@ -94,10 +90,10 @@ class LineFit:
     spectrum: Spectrum
     model: LineModel
     settings: Settings
-    draws: Snapshots = field(repr=False)
+    sections: list[Section]
 
     def curves(self, draws: int = 100) -> Curves:
-        return curves_of(build_problem(self.spectrum, self.model), self.draws, draws)
+        return joined_curves(self.sections, draws)
 
     def samples(self, ordered: bool = True) -> dict[str, Floats]:
         """Named columns of the draws that have `count` lines, without what is fixed.
@@ -105,11 +101,9 @@ class LineFit:
         Lines are numbered by position. Unless `ordered`, they are numbered at random, as for a
         sampler that keeps labels: then each of the count! numberings is a mode of its own.
         """
-        counted = np.isin(self.draws.parts["kind"], (at.LINE, at.KNOWN))
-        chosen = counted.sum(axis=1) == self.count
-        draws = Snapshots(*(array[chosen] for array in self.draws))
-        figures = measure_parts(build_problem(self.spectrum, self.model), draws)[counted[chosen]]
-        figures = figures.reshape(chosen.sum(), self.count, 4)
+        by_section = [_with_required_count(section) for section in self.sections]
+        fewest = min(len(figures) for figures, _ in by_section)
+        figures = np.concatenate([figures[:fewest] for figures, _ in by_section], axis=1)
         keys = figures[..., POSITION]
         if not ordered:
             keys = np.random.default_rng(self.settings.seed).random(keys.shape)
@@ -119,8 +113,9 @@ class LineFit:
             for k in range(self.count)
             for name, which in (("position", POSITION), ("area", AREA), ("fwhm", FWHM))
         }
-        if self.model.baseline == "constant" and draws.coefficients.size:
-            columns["level"] = draws.coefficients[:, 0]
+        coefficients = by_section[0][1]
+        if self.model.baseline == "constant" and coefficients.size and len(by_section) == 1:
+            columns["level"] = coefficients[:, 0]
         return {name: values for name, values in columns.items() if np.unique(values).size > 1}
 
     def summary(self) -> dict[str, Any]:
@@ -132,6 +127,7 @@ class LineFit:
             **{name: [asdict(row) for row in getattr(self, name)] for name in tables},
             "blends": [{"lines": list(b.lines), "area": asdict(b.area)} for b in self.blends],
             "shared": {name: asdict(estimate) for name, estimate in self.shared.items()},
+            "sections": [self._section_summary(section) for section in self.sections],
             "goodness": asdict(self.goodness),
             "diagnostics": dict(self.diagnostics),
             "units": {"x": self.spectrum.x_unit, "y": self.spectrum.y_unit},
@@ -139,6 +135,12 @@ class LineFit:
             "notes": list(self.spectrum.notes),
             "warnings": list(self.warnings),
         }
+
+    def _section_summary(self, section: Section) -> dict[str, Any]:
+        low, high = np.clip([section.low, section.high], *self.spectrum.x[[0, -1]]).tolist()
+        shared = {name: asdict(each) for name, each in shared_estimates(section).items()}
+        answers = {"low": low, "high": high, "count": section.count, "shared": shared}
+        return answers | asdict(section.convergence)
 
     def __repr__(self) -> str:
         places = ", ".join(f"{line.position.value:.6g}" for line in self.lines)

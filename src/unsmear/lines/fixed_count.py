@@ -11,7 +11,7 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.chart import Chart
-from unsmear.lines.defaults import points_to_fit, resolve
+from unsmear.lines.defaults import resolve
 from unsmear.lines.model import LineModel
 from unsmear.lines.problem import build_problem
 from unsmear.lines.sampling import with_count
@@ -27,8 +27,8 @@ class FixedCountModel:
     """
 
     def __init__(self, spectrum: Spectrum, model: LineModel, count: int) -> None:
-        self.model = model = resolve(spectrum, replace(with_count(model, count), wings=False), None)
-        problem = build_problem(points_to_fit(spectrum, model), model)
+        points, model = resolve(spectrum, replace(with_count(model, count), wings=False), None)
+        self.model, problem = model, build_problem(points, model)
         problem.setup["rate"][at.OUTSIDE :], problem.setup["longest_correlation"] = 0, np.inf
         known, free = len(model.known), count - len(model.known)
         lines = np.full(

@@ -17,6 +17,7 @@ from unsmear.kernels.lines.tempering import advance
 
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
 _SPARE_SLOTS = 12
+_MOST_SEARCH = 25  # births a sweep that look for new lines; each may cover much of the spectrum
 _STRAYS = list(at.STRAYS)
 _CONFINING_ROUNDS = 500
 
@@ -115,7 +116,8 @@ class Ladder:
         """Size a sweep to the parts there are now. Without `jumps`, the count stays as it is."""
         number = self.typical_number()
         lines, parts = number[at.LINE : at.OUTSIDE + 1].sum(), number[at.LINE :].sum()
-        rate, search = self.problem.setup["rate"], self.problem.points.shape[1] / 200
+        rate, points = self.problem.setup["rate"], self.problem.points.shape[1]
+        search = min(points / max(200, 20 * self.problem.setup["points_per_fwhm"]), _MOST_SEARCH)
         moves = np.zeros(at.MOVES)
         moves[at.NUDGE] = 1 + 2 * parts
         moves[at.TRADE] = parts if parts > 1.2 else 0

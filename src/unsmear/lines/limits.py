@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unsmear.base.arrays import Floats
 from unsmear.base.estimate import Estimate
-from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.measure import AREA, FWHM, HEIGHT, POSITION
 from unsmear.lines.answers import REQUIRED
-from unsmear.lines.features import Sightings, flat_draws
-from unsmear.lines.model import LineModel
-from unsmear.lines.problem import build_problem
-from unsmear.lines.sampling import Settings, sample
-from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.sampling import Settings
+from unsmear.lines.sections import COUNTED, Section, sample_sections
+from unsmear.lines.windows import Window
 
 
 @dataclass(frozen=True)
@@ -27,16 +25,26 @@ class UpperLimit:
 
 
 def upper_limits(
-    points: Spectrum, model: LineModel, positions: Sequence[float], settings: Settings
+    sections: Sequence[Section], positions: Floats, settings: Settings
 ) -> list[UpperLimit]:
+    limits = {
+        limit.position: limit
+        for section in sections
+        for limit in _limits_in(section, positions[section.holds(positions)].tolist(), settings)
+    }
+    return [limits[position] for position in positions]
+
+
+def _limits_in(section: Section, positions: list[float], settings: Settings) -> list[UpperLimit]:
     """Sample again with a known line at each position, whose size has a flat prior.
 
     A free line that stands in for it, within half a FWHM, is added to it.
     """
-    probed = replace(model, known=(*model.known, *positions))
-    problem = build_problem(points, probed)
-    posterior, _ = sample(problem, probed, settings.for_probabilities())
-    sightings = Sightings.of(*flat_draws(problem, posterior.snapshots), at.LINE, at.KNOWN)
+    if not positions:
+        return []
+    probed = replace(section.model, known=(*section.model.known, *positions))
+    [again], _ = sample_sections([Window(section.points, probed)], settings.for_probabilities())
+    sightings = again.sightings(*COUNTED)
     figures, limits = sightings.figures, []
     for position in positions:
         probe = sightings.known & (figures[:, POSITION] == position)

@@ -48,6 +48,8 @@ class LineModel:
             truth; "poisson" takes y as counts.
         transmittance: Whether y is a transmittance, to be fitted as absorbance.
         exclude: Ranges of x to leave out.
+        seams: Where to cut the spectrum into sections that are fitted apart; () for nowhere. By
+            default a long one is cut at quiet places.
         count_prior: The mean of a geometric prior on the number of lines beyond the known ones,
             or a weight for each number from 0 up.
         scales: What was taken from the data to set the other priors.
@@ -71,6 +73,7 @@ class LineModel:
     noise: Noise = "auto"
     transmittance: bool | None = None
     exclude: Sequence[tuple[float, float]] = ()
+    seams: Sequence[float] | None = None
     count_prior: float | Sequence[float] | None = None
     scales: Scales | None = field(default=None, repr=False)
 
@@ -85,6 +88,8 @@ class LineModel:
             raise InputError("multiplet needs one (offset, ratio) or more, with positive ratios.")
         self._set("exclude", tuple(tuple(sorted(ends)) for ends in _pairs("exclude", self.exclude)))
         self._set("known", tuple(np.unique(as_numbers("known", self.known)).tolist()))
+        if self.seams is not None:
+            self._set("seams", tuple(np.unique(as_numbers("seams", self.seams)).tolist()))
         if self.count_prior is not None:
             weights = as_numbers("count_prior", self.count_prior)
             if weights.ndim > 1 or (weights < 0).any() or not weights.any():

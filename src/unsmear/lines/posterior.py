@@ -24,11 +24,13 @@ _ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
 _BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
 _COST_OF_PART, _HOPELESS = 7.0, 10.0  # in ln L
 _MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
-LEAST_SWEEPS = (
-    _ANNEALING.size * _ANNEALING_SWEEPS
-    + _TUNING_ROUNDS * _TUNING_SWEEPS
-    + _FIRST_BLOCKS * _BLOCK_SWEEPS
-)
+
+
+@dataclass(frozen=True)
+class Convergence:
+    converged: bool
+    probability_error: float  # the largest, over k, of P(at least k lines)
+    max_rhat: float  # the largest, over ln L and each line's position and area
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,7 @@ class Posterior:
 
     snapshots: Snapshots
     probabilities: Floats
-    probability_error: float  # the largest, over k, of P(at least k lines)
-    rhat: float  # the largest, over ln L and each line's position and area
-    converged: bool
+    convergence: Convergence
 
 
 def warm_up(ladder: Ladder, log_prior: Floats) -> None:
@@ -109,7 +109,7 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
-                return Posterior(snapshots, probabilities, error, rhat, converged)
+                return Posterior(snapshots, probabilities, Convergence(converged, error, rhat))
         every = _SNAPSHOT_EVERY if drawn < max(draws, 10 * _DRAWS) else _BLOCK_SWEEPS // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(_BLOCK_SWEEPS, every))

@@ -29,7 +29,7 @@ _OUTSIDE_PER_END, _DIPS, _EDGES, _SPIKES_PER_POINT = 0.15, 0.01, 0.01, 3e-4
 
 
 def build_problem(points: Spectrum, model: LineModel) -> Problem:
-    """`points` and `model` come from `points_to_fit` and `resolve`."""
+    """`points` and `model` come from `resolve`."""
     scales, x = model.scales, points.x
     assert scales is not None
     sigma = relative_errors(points, model)

@@ -6,9 +6,9 @@ from typing import Any
 from unsmear.lines.answers import required_count
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import LogUniform, Prior, bounds
-from unsmear.lines.problem import build_problem
-from unsmear.lines.sampling import Settings, sample
-from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.sampling import Settings
+from unsmear.lines.sections import sample_sections
+from unsmear.lines.windows import Window
 
 _FACTOR = 3.0
 
@@ -21,11 +21,11 @@ class Variant:
     count: int
 
 
-def try_variants(points: Spectrum, model: LineModel, settings: Settings) -> list[Variant]:
+def try_variants(windows: list[Window], settings: Settings) -> list[Variant]:
     variants = []
-    for change, fields in _changes(model).items():
-        other = replace(model, **fields)
-        _, counts = sample(build_problem(points, other), other, settings.for_probabilities())
+    for change in _changes(windows[0].model):
+        others = [Window(at, replace(model, **_changes(model)[change])) for at, model in windows]
+        _, counts = sample_sections(others, settings.for_probabilities())
         variants.append(Variant(change, required_count(counts)))
     return variants
 

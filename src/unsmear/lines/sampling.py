@@ -2,7 +2,8 @@
 
 import math
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -13,19 +14,21 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.progress import progress_bar
 from unsmear.base.workers import workers
-from unsmear.kernels.lines.layout import Problem
 from unsmear.lines.answers import Count
 from unsmear.lines.evidence import log_evidences
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import LEAST_SWEEPS, Posterior, sample_posterior, warm_up
+from unsmear.lines.posterior import Posterior, sample_posterior, warm_up
+from unsmear.lines.problem import build_problem
 from unsmear.lines.start import blank_run
+from unsmear.lines.windows import Window
 
 MAX_LINES = 5000
 MAX_LINES_WITH_EVIDENCE = 100
 DRAWS = 500
 _MAX_RUNS, _MAX_DRAWS = 256, 200_000
 _PRECISION = 0.1
+_SIDE_BY_SIDE = 8  # windows, whose runs share the threads
 
 # Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
 _POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 4.0, 40.0, 20.0
@@ -101,39 +104,67 @@ def log_count_prior(model: LineModel, points: int, max_lines: int | None) -> Flo
         return np.asarray(np.log(weights))
 
 
-def sample(problem: Problem, model: LineModel, settings: Settings) -> tuple[Posterior, list[Count]]:
-    """The posterior draws, and each count's probability and, under `max_lines`, its evidence."""
-    with warm_ladder(problem, model, settings) as ladder:
-        return sample_ladder(ladder, model, settings)
+def sample_all(
+    windows: Sequence[Window], settings: Settings
+) -> list[tuple[Posterior, list[Count]]]:
+    """Each window's draws, and each count's probability and, under `max_lines`, its evidence."""
+    # The pool closes first, which stops the threads that wait on it.
+    with ThreadPoolExecutor(_SIDE_BY_SIDE) as waiting, _pool(windows, settings) as (pool, on_work):
+
+        def sample(k: int) -> tuple[Posterior, list[Count]]:
+            ladder = _warm_ladder(windows[k], k, settings, pool, on_work)
+            return sample_ladder(ladder, windows[k].model, settings)
+
+        first = sample(0)  # in this thread, which Ctrl-C reaches while Numba compiles
+        return [first, *waiting.map(sample, range(1, len(windows)))]
 
 
 @contextmanager
-def warm_ladder(problem: Problem, model: LineModel, settings: Settings) -> Iterator[Ladder]:
+def warm_ladder(window: Window, settings: Settings) -> Iterator[Ladder]:
     """A ladder that has settled into the posterior, with its threads and its progress bar."""
-    log_prior = log_count_prior(model, problem.points.shape[1], settings.max_lines)
-    budget = _posterior_budget(problem) + (settings.max_lines is not None) * _EVIDENCE_BUDGET
-    spent = 0.0
+    with _pool([window], settings) as (pool, on_work):
+        yield _warm_ladder(window, 0, settings, pool, on_work)
+
+
+@contextmanager
+def _pool(
+    windows: Sequence[Window], settings: Settings
+) -> Iterator[tuple[Executor, Callable[[float], None]]]:
+    budget = sum(_posterior_budget(len(window.points)) for window in windows)
+    budget, spent = budget + (settings.max_lines is not None) * _EVIDENCE_BUDGET, 0.0
     with workers(settings.threads) as pool, progress_bar("Counting lines") as report:
 
         def on_work(seconds: float) -> None:
             nonlocal spent
             spent += seconds
-            report(spent / max(budget, LEAST_SWEEPS * ladder.sweep_cost(), 1.1 * spent))
+            report(spent / max(budget, 1.1 * spent))
 
-        runs = (blank_run(problem, model, eager=k % 2 == 1) for k in range(settings.runs))
-        ladder = Ladder(problem, runs, np.random.default_rng(settings.seed), pool, on_work)
-        warm_up(ladder, log_prior)
-        yield ladder
+        yield pool, on_work
 
 
-def _posterior_budget(problem: Problem) -> float:
-    return _POSTERIOR_BUDGET * max(int(problem.points.shape[1]) / _SHORT_SPECTRUM, 1)
+def _warm_ladder(
+    window: Window,
+    number: int,
+    settings: Settings,
+    pool: Executor,
+    on_work: Callable[[float], None],
+) -> Ladder:
+    log_prior = log_count_prior(window.model, len(window.points), settings.max_lines)
+    problem = build_problem(*window)
+    runs = (blank_run(problem, window.model, eager=k % 2 == 1) for k in range(settings.runs))
+    ladder = Ladder(problem, runs, np.random.default_rng([settings.seed, number]), pool, on_work)
+    warm_up(ladder, log_prior)
+    return ladder
+
+
+def _posterior_budget(points: int) -> float:
+    return _POSTERIOR_BUDGET * max(points / _SHORT_SPECTRUM, 1)
 
 
 def sample_ladder(
     ladder: Ladder, model: LineModel, settings: Settings
 ) -> tuple[Posterior, list[Count]]:
-    known, budget = len(model.known), _posterior_budget(ladder.problem)
+    known, budget = len(model.known), _posterior_budget(ladder.problem.points.shape[1])
     if settings.max_lines is None:
         budget *= settings.patience
         posterior = sample_posterior(ladder, settings.target, settings.draws, budget)

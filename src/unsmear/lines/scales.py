@@ -7,7 +7,7 @@ import numpy as np
 from unsmear.base.arrays import Floats
 
 _ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
-_FEWEST_THINNED = 30
+_FEWEST_THINNED, _FEWEST_PADDED = 30, 10
 _NOISE_BLOCK = 150  # points
 _MOST_OVER_FLOOR = 1.5
 _FWHM_PER_BOX = 0.75
@@ -39,15 +39,15 @@ class Scales:
 def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
     """`sigma` need only be relative. `sign` is that of the lines, or 0 for both."""
     y_range = float(np.ptp(y)) or float(sigma.mean())
-    local_noise = np.maximum(_local_noise(y, sigma), 1e-5 * y_range)
-    points = _typical_peak_points(y, local_noise, sign)
+    noise = local_noise(y, sigma)
+    points = plain_peak_points(y, noise, sign) or max(y.size / 30, 2.0)
     block = max(min(8 * points, y.size / 6), 10)
     return Scales(
         lowest=float(y.min()),
         y_range=y_range,
         fwhm=points * float(np.median(spacing(x))),
-        noise=float(np.median(local_noise)),
-        local_noise=local_noise,
+        noise=float(np.median(noise)),
+        local_noise=noise,
         background=running_quantile(y, block, 0.5),
     )
 
@@ -76,6 +76,15 @@ def sparse_count_scale(y: Floats) -> tuple[float, float] | None:
     if not np.allclose(counts, counts.round(), rtol=1e-4):
         return None
     return float(levels[0]), float(levels[1] - levels[0])
+
+
+def padding(y: Floats) -> int:
+    """How many points at the start are one value, before noise in which that value is rare."""
+    flat = int(np.argmax(y != y[0]))
+    after = y[flat : flat + _NOISE_BLOCK]
+    turns = np.sum(np.diff(np.sign(np.diff(after))) != 0)
+    is_noisy = turns > max(0.2 * after.size, _FEWEST_PADDED) and np.mean(after == y[0]) < 0.05
+    return flat if flat >= _FEWEST_PADDED and is_noisy else 0
 
 
 def oversampling(y: Floats) -> int:
@@ -148,16 +157,18 @@ def _floor_scatter(y: Floats) -> Floats:
     return np.asarray(np.where(spreads > 0, spreads, np.inf).min(axis=0))
 
 
-def _local_noise(y: Floats, sigma: Floats) -> Floats:
+def local_noise(y: Floats, sigma: Floats) -> Floats:
+    """The noise at each point. `sigma` need only be relative."""
     noise = _scatter(y, 1)
     if y.size >= 60:  # correlated noise shows more at the scale of a line
         noise = np.clip(_scatter(y, 3), noise, 4 * noise)
     noise = np.minimum(noise, _MOST_OVER_FLOOR * _floor_scatter(y))
     shape = running_quantile(sigma, 15, 0.5)
-    return noise * shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
+    noise *= shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
+    return np.maximum(noise, 1e-5 * (np.ptp(y) or sigma.mean()))
 
 
-def _typical_peak_points(y: Floats, noise: Floats, sign: float) -> float:
+def plain_peak_points(y: Floats, noise: Floats, sign: float) -> float | None:
     """The FWHM in points at the finest scale at which some peak stands out best."""
     boxes = np.unique(np.geomspace(1, max(y.size / 3.5, 1), 30).astype(int) // 2 * 2 + 1)
     responses = (peakiness(y, box) / noise for box in boxes)
@@ -168,4 +179,4 @@ def _typical_peak_points(y: Floats, noise: Floats, sign: float) -> float:
         nearby = (boxes <= 1.6 * box + 2) & (box <= 1.6 * boxes + 2)
         if height > _PLAIN_PEAK and height >= best[nearby].max():
             return max(_FWHM_PER_BOX * float(box), 2.0)
-    return max(y.size / 30, 2.0)
+    return None

@@ -1,21 +1,25 @@
 """The record of a count of lines: the sampler's states, put into words and curves."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.formats.results.provenance import Call, plain
 from unsmear.formats.results.record import BAND, LINE_FIGURES, Group, LineRecord, along
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import measure
-from unsmear.kernels.lines.layout import Problem, Snapshots
+from unsmear.kernels.lines.layout import Snapshots
 from unsmear.lines.answers import required_lines, split_features
-from unsmear.lines.features import Sightings
-from unsmear.lines.fit import LineFit, curves_of, shared_draws
-from unsmear.lines.problem import build_problem
+from unsmear.lines.fit import LineFit, shared_draws
+from unsmear.lines.sections import COUNTED, Section
 
+_Columns = dict[str, NDArray[Any]]
 _FIGURES = [measure.POSITION, measure.HEIGHT, measure.AREA, measure.FWHM]
 _KINDS = {
-    "line": (at.LINE, at.KNOWN),
+    "line": COUNTED,
     "outside": (at.OUTSIDE,),
     "wing": (at.WING,),
     "dip": (at.DIP,),
@@ -23,7 +27,7 @@ _KINDS = {
     "edge": (at.EDGE,),
     "spike": (at.SPIKE,),
 }
-_MOST_CURVES, _MOST_VALUES = 400, 3_000_000
+_FEWEST_CURVES, _MOST_CURVES, _MOST_VALUES = 40, 400, 3_000_000
 _FAINTEST = 0.002  # of its peak: where a component's curve ends
 
 
@@ -33,92 +37,107 @@ def line_record(result: LineFit | LineRecord) -> LineRecord:
 
 
 def record_lines(fit: LineFit, call: Call) -> LineRecord:
-    spectrum, draws = fit.spectrum, fit.draws
-    problem = build_problem(spectrum, fit.model)
-    figures = measure.measure_parts(problem, draws)
-    shape = fit.settings.runs, draws.states.size // fit.settings.runs
+    spectrum, sections = fit.spectrum, fit.sections
+    shape = fit.settings.runs, sections[0].draws.states.size // fit.settings.runs
     index = along("chain", chain=np.arange(shape[0])) | along("draw", draw=np.arange(shape[1]))
-    counts = np.isin(draws.parts["kind"], _KINDS["line"]).sum(axis=1)
-    scalars = {"count": counts, **shared_draws(problem, draws)}
-    required = _required(fit, figures)
+    scalars = {"count": np.sum([section.own(*COUNTED).sum(axis=1) for section in sections], 0)}
+    of_one_section = {}
+    if len(sections) == 1:
+        scalars |= shared_draws(sections[0])
+        log_likelihood = sections[0].draws.states["log_likelihood"].reshape(shape)
+        of_one_section = {
+            "sample_stats": index | along("chain", "draw", total_log_likelihood=log_likelihood),
+            "samples": along("sample", **fit.samples()),
+            "samples_unordered": along("sample", **fit.samples(ordered=False)),
+        }
+    required = [_required(section) for section in sections]
     posterior = index | along("chain", "draw", **{n: v.reshape(shape) for n, v in scalars.items()})
     if fit.count:
-        by_run = required.reshape(*shape, fit.count, 4)
+        by_run = np.concatenate(required, axis=1).reshape(*shape, fit.count, 4)
         posterior |= along("line", line=np.arange(1, fit.count + 1))
         posterior |= along("chain", "draw", "line", **_named(by_run))
-    log_likelihood = draws.states["log_likelihood"].reshape(shape)
+    number = int(np.clip(_MOST_VALUES // len(spectrum), _FEWEST_CURVES, _MOST_CURVES))
     provenance = call.provenance(call.given.get("spectrum", spectrum), fit.settings.seed)
     return LineRecord(
         fit.summary(),
         provenance | {"model": plain(fit.model), "fixed_count": fit.model.fixes_count},
         {
             "posterior": posterior,
-            "sample_stats": index | along("chain", "draw", total_log_likelihood=log_likelihood),
             "observed_data": along("point", x=spectrum.x, y=spectrum.y, sigma=spectrum.sigma),
-            "curves": _curves(problem, draws),
-            "components": _components(fit, problem, figures, required),
-            "samples": along("sample", **fit.samples()),
-            "samples_unordered": along("sample", **fit.samples(ordered=False)),
-            **{f"parts_{name}": _parts(draws, figures, kinds) for name, kinds in _KINDS.items()},
+            "curves": _joined("point", (_curves(section, number) for section in sections)),
+            "components": _joined("value", _components(fit, required)),
+            **of_one_section,
+            **{
+                f"parts_{name}": _joined("part", (_parts(one, kinds) for one in sections))
+                for name, kinds in _KINDS.items()
+            },
         },
     )
+
+
+def _joined(dimension: str, pieces: Iterable[_Columns]) -> Group:
+    """The pieces' columns end to end; nothing if they are empty."""
+    listed = list(pieces)
+    columns = {
+        name: np.concatenate([one[name] for one in listed]) for name in next(iter(listed), ())
+    }
+    return along(dimension, **columns) if any(map(len, columns.values())) else {}
 
 
 def _named(figures: Floats) -> dict[str, Floats]:
     return {name: figures[..., k] for name, k in zip(LINE_FIGURES, _FIGURES, strict=True)}
 
 
-def _required(fit: LineFit, figures: Floats) -> Floats:
+def _required(section: Section) -> Floats:
     """(draw, line, figure) of the required lines; NaN in a draw that lacks the line."""
-    sightings = Sightings.of(fit.draws, figures, *_KINDS["line"])
-    required = np.full((len(figures), fit.count, 4), np.nan)
-    features, _ = split_features(sightings, fit.count)
+    sightings = section.sightings(*COUNTED)
+    required = np.full((sightings.draws, section.count, 4), np.nan)
+    features, _ = split_features(sightings, section.count)
     for k, (_, feature) in enumerate(required_lines(sightings, features)):
         required[sightings.draw[feature], k] = sightings.figures[feature]
     return required
 
 
-def _parts(draws: Snapshots, figures: Floats, kinds: tuple[int, ...]) -> Group:
-    sample, slot = np.nonzero(np.isin(draws.parts["kind"], kinds))
-    return along("part", sample=sample, **_named(figures[sample, slot])) if sample.size else {}
+def _parts(section: Section, kinds: tuple[int, ...]) -> _Columns:
+    sample, slot = np.nonzero(section.own(*kinds))
+    return {"sample": sample, **_named(section.figures[sample, slot])}
 
 
-def _curves(problem: Problem, draws: Snapshots) -> Group:
-    number = int(np.clip(_MOST_VALUES // problem.points.shape[1], 10, _MOST_CURVES))
-    curves = curves_of(problem, draws, number)
+def _curves(section: Section, number: int) -> _Columns:
+    curves = section.curves(number)
     # To the eye, swells and the steps under lines are baseline.
-    peaks = _copies(draws, np.arange(draws.states.size))
+    peaks = _copies(section.draws, np.arange(section.draws.states.size))
     peaks.parts["kind"][peaks.parts["kind"] == at.SWELL] = at.EMPTY
-    bare = curves_of(problem, peaks, number)
+    bare = section.curves(number, peaks)
     band = np.quantile(curves.total, list(BAND.values()), axis=0)
-    return along(
-        "point",
-        **dict(zip(BAND, band, strict=True)),
-        baseline=np.median(curves.total - bare.total + bare.baseline, axis=0),
-        residual=np.median(curves.residuals, axis=0),
-    )
+    return dict(zip(BAND, band, strict=True)) | {
+        "baseline": np.median(curves.total - bare.total + bare.baseline, axis=0),
+        "residual": np.median(curves.residuals, axis=0),
+    }
 
 
-def _components(fit: LineFit, problem: Problem, figures: Floats, required: Floats) -> Group:
+def _components(fit: LineFit, required: list[Floats]) -> Iterator[_Columns]:
     """Each required line and its wings, from the draw that is nearest to its stated figures."""
-    pieces = []
-    for k, line in enumerate(fit.lines):
-        stated = [getattr(line, name) for name in LINE_FIGURES]
-        values, sds = np.array([(one.value, one.sd or np.inf) for one in stated]).T
-        draw = np.nanargmin((((required[:, k, _FIGURES] - values) / sds) ** 2).sum(axis=1))
-        slot = (figures[draw] == required[draw, k]).all(axis=1).argmax()
-        alone = _copies(fit.draws, np.array([draw]))
-        parts = alone.parts[0]
-        family = (parts["kind"] == at.WING) & (parts["parent"] == slot)
-        parts["kind"][~family & (np.arange(parts.size) != slot)] = at.EMPTY
-        flux = measure.draw_curves(problem, alone)[0, at.FLUX]
-        first, last = np.flatnonzero(np.abs(flux) >= _FAINTEST * np.abs(flux).max())[[0, -1]]
-        points = np.arange(max(first - 1, 0), min(last + 2, flux.size))
-        pieces.append((np.full(points.size, k + 1), points, flux[points]))
-    if not pieces:
-        return {}
-    lines, points, flux = map(np.concatenate, zip(*pieces, strict=True))
-    return along("value", line=lines, point=points, flux=flux)
+    numbered = enumerate(fit.lines, start=1)
+    for section, by_draw in zip(fit.sections, required, strict=True):
+        offset = np.searchsorted(fit.spectrum.x, section.points.x[0])
+        for draws, (number, line) in zip(by_draw.transpose(1, 0, 2), numbered, strict=False):
+            stated = [getattr(line, name) for name in LINE_FIGURES]
+            values, sds = np.array([(one.value, one.sd or np.inf) for one in stated]).T
+            draw = np.nanargmin((((draws[:, _FIGURES] - values) / sds) ** 2).sum(axis=1))
+            slot = (section.figures[draw] == draws[draw]).all(axis=1).argmax()
+            alone = _copies(section.draws, np.array([draw]))
+            parts = alone.parts[0]
+            family = (parts["kind"] == at.WING) & (parts["parent"] == slot)
+            parts["kind"][~family & (np.arange(parts.size) != slot)] = at.EMPTY
+            flux = measure.draw_curves(section.problem, alone)[0, at.FLUX]
+            first, last = np.flatnonzero(np.abs(flux) >= _FAINTEST * np.abs(flux).max())[[0, -1]]
+            points = np.arange(max(first - 1, 0), min(last + 2, flux.size))
+            yield {
+                "line": np.full(points.size, number),
+                "point": offset + points,
+                "flux": flux[points],
+            }
 
 
 def _copies(draws: Snapshots, chosen: Ints) -> Snapshots:
