@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, quantile
 
 _LOW_MIDDLE_HIGH = (0.158655, 0.5, 0.841345)
 
@@ -21,5 +21,5 @@ class Estimate:
 
     @classmethod
     def from_draws(cls, draws: Floats) -> Self:
-        low, value, high = np.quantile(draws, _LOW_MIDDLE_HIGH)
+        low, value, high = quantile(np.ravel(draws), np.array(_LOW_MIDDLE_HIGH))
         return cls(float(value), float(np.std(draws)), float(low), float(high))

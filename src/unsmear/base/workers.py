@@ -1,11 +1,13 @@
 """The threads that run kernels."""
 
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from unsmear.base.errors import InputError
 
@@ -22,10 +24,16 @@ def workers(threads: int | None = None) -> Iterator[Executor]:
     pool = ThreadPoolExecutor(threads or usable_cores())
     try:
         # BLAS's own threads would compete with the pool and make rounding depend on the machine.
-        with threadpool_limits(1, user_api="blas"):
+        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(1)
+def _libraries(_modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes longer than a small fit, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def usable_cores() -> int:

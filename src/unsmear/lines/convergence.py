@@ -29,9 +29,14 @@ def standard_error(values: NDArray[Any]) -> Floats:
 
 def scale_reduction(values: Floats) -> float:
     """Split R-hat. NaN marks draws that are missing."""
-    halves = [half[~np.isnan(half)] for run in values for half in np.array_split(run, 2)]
-    halves = [half for half in halves if half.size > 1]
-    within = np.mean([half.var(ddof=1) for half in halves]) if len(halves) > 1 else 0.0
-    if within <= 1e-24 * np.nanmean(values**2):  # a fixed value, but for rounding
+    halves = values[:, values.shape[1] % 2 :].reshape(2 * len(values), -1)
+    present = ~np.isnan(halves)
+    enough = present.sum(axis=1) > 1
+    halves, present = halves[enough], present[enough]
+    if len(halves) < 2:
         return 1.0
-    return float(np.sqrt(1 + np.var([half.mean() for half in halves], ddof=1) / within))
+    means = halves.mean(axis=1, where=present)
+    within = halves.var(axis=1, ddof=1, where=present).mean()
+    if within <= 1e-24 * np.mean(means**2):  # a fixed value, but for rounding
+        return 1.0
+    return float(np.sqrt(1 + means.var(ddof=1) / within))

@@ -13,9 +13,10 @@ from unsmear.lines.features import Sightings, find_features
 from unsmear.lines.fit import LineFit, shared_estimates
 from unsmear.lines.goodness import goodness_of_fit
 from unsmear.lines.model import LineModel
+from unsmear.lines.posterior import DRAWS
 from unsmear.lines.priors import as_numbers
 from unsmear.lines.robustness import try_variants
-from unsmear.lines.sampling import DRAWS, Settings, chosen_seed, log_count_prior, with_count
+from unsmear.lines.sampling import Settings, chosen_seed, log_count_prior, with_count
 from unsmear.lines.sections import COUNTED, Curves, Section, sample_sections
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.windows import cut

@@ -12,7 +12,7 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.ladder import Ladder
-from unsmear.lines.posterior import warm_up
+from unsmear.lines.posterior import DRAWS, Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.visits import Visits
 
@@ -65,7 +65,7 @@ def at_count(posterior: Ladder, count: int) -> Ladder:
     """A new ladder, warmed up with this many free lines."""
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
-    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf))
+    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf), Schedule.of(ladder.problem, DRAWS))
     return ladder
 
 

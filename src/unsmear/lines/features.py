@@ -13,6 +13,12 @@ from unsmear.kernels.lines.measure import FWHM, POSITION, measure_parts
 _CORE, _REACH = 0.2, 0.6  # in FWHM: where a feature is looked for, and how far it may stray
 
 
+def of_kinds(snapshots: Snapshots, *kinds: int) -> Bools:
+    wanted = np.zeros(at.KINDS, dtype=bool)
+    wanted[list(kinds)] = True
+    return np.asarray(wanted[snapshots.parts["kind"]])
+
+
 @dataclass(frozen=True)
 class Sightings:
     """Every part of some kinds in every draw, in order of position."""
@@ -24,7 +30,7 @@ class Sightings:
 
     @classmethod
     def of(cls, snapshots: Snapshots, figures: Floats, *kinds: int) -> Self:
-        return cls.where(np.isin(snapshots.parts["kind"], kinds), snapshots, figures)
+        return cls.where(of_kinds(snapshots, *kinds), snapshots, figures)
 
     @classmethod
     def where(cls, chosen: Bools, snapshots: Snapshots, figures: Floats) -> Self:

@@ -16,6 +16,7 @@ from unsmear.kernels.lines.layout import Problem, Records, Run, Snapshots
 from unsmear.kernels.lines.tempering import advance
 
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
+_WORTH_THREADS = 0.003  # seconds
 _SPARE_SLOTS = 12
 _MOST_SEARCH = 25  # births a sweep that look for new lines; each may cover much of the spectrum
 _STRAYS = list(at.STRAYS)
@@ -32,6 +33,8 @@ class Trace:
 
     @classmethod
     def joined(cls, traces: Sequence[Self]) -> Self:
+        if len(traces) == 1:
+            return traces[0]
         slots = max(trace.snapshots.parts.shape[-1] for trace in traces)
         snapshots = [
             (states, _with_slots(parts, slots), coefficients)
@@ -40,7 +43,7 @@ class Trace:
         return cls(
             np.concatenate([trace.log_likelihoods for trace in traces], axis=1),
             np.concatenate([trace.counts for trace in traces], axis=1),
-            Snapshots(*(np.concatenate(arrays, axis=1) for arrays in zip(*snapshots, strict=True))),
+            Snapshots(*map(_end_to_end, zip(*snapshots, strict=True))),
         )
 
 
@@ -58,7 +61,8 @@ class Ladder:
         self.problem, self.runs, self.pool, self.on_work = problem, list(runs), pool, on_work
         self.rng, self.streams = rng, rng.spawn(len(self.runs))
         self.work = 0.0  # estimated core-seconds spent: unlike a clock, the same on every machine
-        self._advance_once(0, 0, map)  # so that Numba compiles in the thread that Ctrl-C reaches
+        if not advance.signatures:  # type: ignore[attr-defined]
+            self._advance_once(0, 0, map)  # so that Numba compiles in the thread that Ctrl-C reaches
 
     @property
     def betas(self) -> Floats:
@@ -67,8 +71,8 @@ class Ladder:
     def set_betas(self, betas: Floats) -> None:
         """Replace the rungs. Each new one copies the chain and tuning of the nearest old one."""
         distance = np.log((betas[:, None] + 1e-300) / (self.betas + 1e-300))
-        nearest = np.abs(distance).argmin(axis=1)
-        self.runs = [_on_rungs(run, nearest) for run in self.runs]
+        if distance.size > 1:
+            self.runs = [_on_rungs(run, np.abs(distance).argmin(axis=1)) for run in self.runs]
         self.set_rungs(beta=betas)
 
     def branch(self, runs: int) -> Self:
@@ -121,6 +125,7 @@ class Ladder:
         moves = np.zeros(at.MOVES)
         moves[at.NUDGE] = 1 + 2 * parts
         moves[at.TRADE] = parts if parts > 1.2 else 0
+        moves[at.GLIDE] = min(0.6 + parts / 3, 8) if parts > 0.3 else 0
         moves[at.RELOCATE] = 0.3 * number[at.LINE] + (0 if jumps else 0.5)
         moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
         moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
@@ -130,7 +135,7 @@ class Ladder:
         self.set_rungs(moves=moves.round())
 
     def typical_number(self) -> Floats:
-        return np.asarray(np.mean([run.states["number"] for run in self.runs], axis=(0, 1)))
+        return np.asarray(np.concatenate([run.states["number"] for run in self.runs]).mean(axis=0))
 
     def sweep_cost(self) -> float:
         """Estimated core-seconds for one sweep of every run."""
@@ -159,9 +164,9 @@ class Ladder:
         tasks = math.ceil(sweeps * cost / len(self.runs) / _TASK_SECONDS)
         each = unit * math.ceil(sweeps / tasks / unit)
         draws = each // snapshot_every if snapshot_every else 0
-        traces = []
+        traces, mapper = [], self.pool.map if cost * each > _WORTH_THREADS else map
         for _ in range(math.ceil(sweeps / each)):
-            traces.append(self._advance_once(each, draws, self.pool.map))
+            traces.append(self._advance_once(each, draws, mapper))
             self.work += cost * each
             self.on_work(cost * each)
         return Trace.joined(traces)
@@ -169,7 +174,8 @@ class Ladder:
     def _advance_once(self, sweeps: int, draws: int, mapper: Callable[..., Any]) -> Trace:
         used = max(run.states["used"].max() for run in self.runs)
         slots = max(self.runs[0].parts.shape[1], used + used // 4 + _SPARE_SLOTS)
-        self.runs = [run._replace(parts=_with_slots(run.parts, slots)) for run in self.runs]
+        if slots > self.runs[0].parts.shape[1]:
+            self.runs = [run._replace(parts=_with_slots(run.parts, slots)) for run in self.runs]
         runs, coefficients = len(self.runs), self.runs[0].coefficients.shape[1]
         trace = Trace(
             np.empty((runs, sweeps, self.betas.size)),
@@ -188,6 +194,11 @@ class Ladder:
 
         list(mapper(advance_run, range(runs)))
         return trace
+
+
+def _end_to_end(arrays: Sequence[Records]) -> Records:
+    """Along the draws. NumPy joins and copies plain bytes ten times faster than records."""
+    return np.concatenate([array.view(np.uint8) for array in arrays], axis=1).view(arrays[0].dtype)
 
 
 def _with_slots(parts: Records, slots: int) -> Records:

@@ -1,7 +1,9 @@
 """Sample the posterior over the count and everything else, until the count is settled."""
 
 import copy
+import itertools
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,14 +18,35 @@ from unsmear.lines.features import Sightings, find_features, flat_draws
 from unsmear.lines.ladder import Ladder, Trace
 from unsmear.lines.start import free_parameters
 
-_STAGES_FOR_DIPS = 3
-_BETAS = np.array([1.0, 0.7])
+_SHARE_FOR_DIPS = 1 / 3  # of the stages
 _MOST_PARTS_TEMPERED = 16  # with more, the two rungs would hardly ever swap
-_ANNEALING = np.geomspace(0.1, 1, 8)
-_ANNEALING_SWEEPS, _TUNING_SWEEPS, _TUNING_ROUNDS = 40, 100, 3
-_BLOCK_SWEEPS, _FIRST_BLOCKS, _SNAPSHOT_EVERY, _DRAWS = 200, 3, 4, 1500
+_MOST_TUNING = 300  # sweeps
+_PLENTY = 1500  # draws
 _COST_OF_PART, _HOPELESS = 7.0, 10.0  # in ln L
 _MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
+DRAWS, FEW_DRAWS = 500, 250  # by default for one spectrum, and for each of many
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The least work that a run does, in sweeps. It goes on for as long as the runs disagree."""
+
+    betas: tuple[float, ...] = (1.0, 0.7)
+    stages: int = 8
+    stage: int = 40
+    round: int = 100
+    rounds: int = 3
+    block: int = 200
+    blocks: int = 3
+    snapshot_every: int = 4
+
+    @classmethod
+    def of(cls, problem: Problem, draws: int) -> Self:
+        """A plain model has no wings, swells or noise that could trap a run by mimicking lines."""
+        setup = problem.setup
+        if setup["likelihood"] == at.FLEXIBLE or setup["rate"][[at.WING, at.EDGE]].any():
+            return cls()
+        return cls((1.0,)) if draws > FEW_DRAWS else cls((1.0,), 3, 12, 20, 2, 64, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -37,30 +60,32 @@ class Convergence:
 class Posterior:
     """Draws, with the runs first, and the probability of each number of free lines."""
 
+    problem: Problem
     snapshots: Snapshots
     probabilities: Floats
     convergence: Convergence
 
 
-def warm_up(ladder: Ladder, log_prior: Floats) -> None:
-    """Cool, let go of the parameters that the start holds, and tune."""
+def warm_up(ladder: Ladder, log_prior: Floats, schedule: Schedule) -> None:
+    """Cool, let go of the parameters that the start holds, and tune until the runs settle."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
-    first_jumps = _STAGES_FOR_DIPS if _dips_dominate(ladder.problem) else 0
+    first_jumps = _SHARE_FOR_DIPS * schedule.stages if _dips_dominate(ladder.problem) else 0
     ladder.set_rungs(tuning=True)
     ladder.confine(log_prior)
-    for stage, cooling in enumerate(_ANNEALING):
+    for stage, cooling in enumerate(np.geomspace(0.1, 1, schedule.stages)):
         crowded = ladder.typical_number()[at.LINE :].sum() > _MOST_PARTS_TEMPERED
-        ladder.set_betas(cooling * _BETAS[: 1 if crowded else None])
+        ladder.set_betas(cooling * np.array(schedule.betas[: 1 if crowded else None]))
         if cooling == 1:
             ladder.set_rungs(free=free)
         ladder.plan_moves(jumps=jumps and stage >= first_jumps)
-        ladder.advance(_ANNEALING_SWEEPS)
-    for turn in range(_TUNING_ROUNDS):
+        ladder.advance(schedule.stage)
+    for turn in itertools.count(1):
         ladder.plan_moves(jumps=jumps)
-        trace = ladder.advance(_TUNING_SWEEPS, _SNAPSHOT_EVERY)
-        if turn < _TUNING_ROUNDS - 1:
-            _rescue_stuck_runs(ladder, trace)
+        trace = ladder.advance(schedule.round, schedule.snapshot_every)
         ladder.problem = with_births_near(ladder.problem, trace.snapshots)
+        is_last = turn == max(schedule.rounds, _MOST_TUNING // schedule.round)
+        if is_last or (not _rescue_stuck_runs(ladder, trace) and turn >= schedule.rounds):
+            break
     ladder.set_rungs(tuning=False)
 
 
@@ -70,13 +95,15 @@ def _dips_dominate(problem: Problem) -> bool:
     return bool(problem.setup["rate"][at.DIP] and -excess.min() > 1.5 * excess.max())
 
 
-def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> None:
-    """Restart from the best run those that fit far worse, even allowing for its extra parts."""
+def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> bool:
+    """Restart from the best run any that fit far worse, even allowing for its extra parts."""
     states = trace.snapshots.states[:, trace.snapshots.states.shape[1] // 2 :]
     scores = states["log_likelihood"] - _COST_OF_PART * states["number"][..., at.LINE :].sum(-1)
     means = scores.mean(axis=1)
-    for stuck in np.flatnonzero(means < means.max() - _HOPELESS - scores.std(axis=1).min()):
-        ladder.runs[stuck] = copy.deepcopy(ladder.runs[means.argmax()])
+    stuck = np.flatnonzero(means < means.max() - _HOPELESS - scores.std(axis=1).min())
+    for run in stuck:
+        ladder.runs[run] = copy.deepcopy(ladder.runs[means.argmax()])
+    return bool(stuck.size)
 
 
 def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
@@ -91,7 +118,8 @@ def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
 def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float) -> Posterior:
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
     level that makes a line required, or until `budget` is spent."""
-    blocks = [ladder.advance(_BLOCK_SWEEPS, _SNAPSHOT_EVERY) for _ in range(_FIRST_BLOCKS)]
+    schedule = Schedule.of(ladder.problem, draws)
+    blocks = [ladder.advance(schedule.block, schedule.snapshot_every) for _ in range(schedule.blocks)]
     while True:
         # The oldest quarter goes, so that a run that was slow to settle does not count for ever.
         trace = Trace.joined(blocks[len(blocks) // 4 :])
@@ -103,13 +131,13 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
         ).all()
         drawn = trace.snapshots.states.size
         if drawn >= draws and ((settled and rhat <= _MAX_RHAT) or ladder.work >= budget):
-            every = max(drawn // max(draws, _DRAWS), 1)
+            every = max(drawn // max(draws, _PLENTY), 1)
             snapshots = Snapshots(*(array[:, ::every].copy() for array in trace.snapshots))
             rhat = max(rhat, _worst_line_rhat(ladder.problem, snapshots))
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
-                return Posterior(snapshots, probabilities, Convergence(converged, error, rhat))
-        every = _SNAPSHOT_EVERY if drawn < max(draws, 10 * _DRAWS) else _BLOCK_SWEEPS // 2
+                return Posterior(ladder.problem, snapshots, probabilities, Convergence(converged, error, rhat))
+        every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
-            blocks.append(ladder.advance(_BLOCK_SWEEPS, every))
+            blocks.append(ladder.advance(schedule.block, every))

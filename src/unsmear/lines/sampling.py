@@ -18,14 +18,13 @@ from unsmear.lines.answers import Count
 from unsmear.lines.evidence import log_evidences
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import Posterior, sample_posterior, warm_up
+from unsmear.lines.posterior import DRAWS, Posterior, Schedule, sample_posterior, warm_up
 from unsmear.lines.problem import build_problem
 from unsmear.lines.start import blank_run
 from unsmear.lines.windows import Window
 
 MAX_LINES = 5000
 MAX_LINES_WITH_EVIDENCE = 100
-DRAWS = 500
 _MAX_RUNS, _MAX_DRAWS = 256, 200_000
 _PRECISION = 0.1
 _SIDE_BY_SIDE = 8  # windows, whose runs share the threads
@@ -153,7 +152,7 @@ def _warm_ladder(
     problem = build_problem(*window)
     runs = (blank_run(problem, window.model, eager=k % 2 == 1) for k in range(settings.runs))
     ladder = Ladder(problem, runs, np.random.default_rng([settings.seed, number]), pool, on_work)
-    warm_up(ladder, log_prior)
+    warm_up(ladder, log_prior, Schedule.of(problem, settings.draws))
     return ladder
 
 

@@ -1,10 +1,11 @@
 """A quick look at a spectrum, for the scales of its priors. Nothing here depends on units."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, Ints, quantile
 
 _ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
 _FEWEST_THINNED, _FEWEST_PADDED = 30, 10
@@ -102,14 +103,17 @@ def oversampling(y: Floats) -> int:
 
 def running_quantile(values: Floats, block: float, level: float) -> Floats:
     """Quantiles of half-overlapping blocks, joined by straight lines; the same if reversed."""
-    block = min(round(block), values.size)
-    block -= (values.size - block) % 2
-    last = values.size - block
+    blocks, middles = _blocks(values.size, min(round(block), values.size))
+    return np.asarray(np.interp(np.arange(values.size), middles, quantile(values[blocks], level)))
+
+
+@lru_cache(16)
+def _blocks(size: int, block: int) -> tuple[Ints, Floats]:
+    block -= (size - block) % 2
+    last = size - block
     lower = np.linspace(0, last // 2, -(-last // block) + 1).round().astype(int)
     starts = np.union1d(lower, last - lower)
-    blocks = np.lib.stride_tricks.sliding_window_view(values, block)[starts]
-    quantiles: Floats = np.quantile(blocks, level, axis=1)
-    return np.asarray(np.interp(np.arange(values.size), starts + (block - 1) / 2, quantiles))
+    return starts[:, None] + np.arange(block), starts + (block - 1) / 2
 
 
 def peakiness(y: Floats, box: int) -> Floats:
@@ -117,10 +121,11 @@ def peakiness(y: Floats, box: int) -> Floats:
 
     White noise keeps its standard deviation. Zero where the boxes do not fit.
     """
-    sums = np.concatenate([[0.0], np.cumsum(y - np.median(y))])
-    boxes = sums[box:] - sums[:-box]
-    response = (2 * boxes[box:-box] - boxes[: -2 * box] - boxes[2 * box :]) / np.sqrt(6 * box)
-    return np.pad(response, (y.size - response.size) // 2)
+    sums, response, edge = np.zeros(y.size + 1), np.zeros(y.size), 3 * box // 2
+    np.cumsum(y - y.mean(), out=sums[1:])
+    boxes = (sums[box:] - sums[:-box]) / (6 * box) ** 0.5
+    response[edge:-edge] = 2 * boxes[box:-box] - boxes[: -2 * box] - boxes[2 * box :]
+    return response
 
 
 def plainest_edge(y: Floats, noise: Floats) -> tuple[int, int, float] | None:
@@ -175,8 +180,6 @@ def plain_peak_points(y: Floats, noise: Floats, sign: float) -> float | None:
     best = np.array([np.max(sign * each if sign else np.abs(each)) for each in responses])
     if boxes.size > 1 and best[1] < _SPIKE_FADES * best[0]:
         best[best <= 1.2 * best[0] / np.sqrt(boxes)] = 0  # a spike says nothing of the lines
-    for box, height in zip(boxes, best, strict=True):
-        nearby = (boxes <= 1.6 * box + 2) & (box <= 1.6 * boxes + 2)
-        if height > _PLAIN_PEAK and height >= best[nearby].max():
-            return max(_FWHM_PER_BOX * float(box), 2.0)
-    return None
+    within = boxes <= 1.6 * boxes[:, None] + 2
+    plain = boxes[(best > _PLAIN_PEAK) & (best >= (best * (within & within.T)).max(axis=1))]
+    return max(_FWHM_PER_BOX * float(plain[0]), 2.0) if plain.size else None

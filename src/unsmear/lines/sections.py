@@ -12,10 +12,9 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.kernels.lines.measure import FWHM, POSITION, draw_curves, measure_parts
 from unsmear.lines.answers import Count, required_count
-from unsmear.lines.features import Sightings, find_features, flattened
+from unsmear.lines.features import Sightings, find_features, flattened, of_kinds
 from unsmear.lines.model import LineModel
 from unsmear.lines.posterior import Convergence
-from unsmear.lines.problem import build_problem
 from unsmear.lines.sampling import Settings, sample_all
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.windows import Window
@@ -46,15 +45,12 @@ class Section:
 
     points: Spectrum
     model: LineModel
+    problem: Problem = field(repr=False)
     draws: Snapshots = field(repr=False)
     convergence: Convergence
     count: int
     low: float = -np.inf
     high: float = np.inf
-
-    @cached_property
-    def problem(self) -> Problem:
-        return build_problem(self.points, self.model)
 
     @cached_property
     def figures(self) -> Floats:
@@ -65,7 +61,7 @@ class Section:
 
     def own(self, *kinds: int) -> Bools:
         """(draws, slots): the parts of these kinds that lie in the section."""
-        return np.isin(self.draws.parts["kind"], kinds) & self.holds(self.figures[..., POSITION])
+        return of_kinds(self.draws, *kinds) & self.holds(self.figures[..., POSITION])
 
     def sightings(self, *kinds: int) -> Sightings:
         return Sightings.where(self.own(*kinds), self.draws, self.figures)
@@ -94,7 +90,8 @@ def sample_sections(
     for window, (posterior, counts) in zip(windows, results, strict=True):
         kept = np.linspace(0, posterior.snapshots.states.shape[1] - 1, fewest).round().astype(int)
         draws = flattened(Snapshots(*(array[:, kept] for array in posterior.snapshots)))
-        sections.append(Section(*window, draws, posterior.convergence, required_count(counts)))
+        fitted = posterior.problem, draws, posterior.convergence, required_count(counts)
+        sections.append(Section(*window, *fitted))
     if len(sections) == 1:
         return sections, results[0][1]
     seams = [-np.inf, *(_seam(*pair) for pair in pairwise(sections)), np.inf]

@@ -71,7 +71,7 @@ def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
 
     rungs = np.zeros(1, at.RUNG)
     rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0
-    rungs["free"] = free_parameters(problem)
+    rungs["glide"], rungs["free"] = 0.5, free_parameters(problem)
     rungs["free"][0, at.NOISE if eager else at.LAG1 : at.LAG3 + 1] = False
     rungs["free"][0, at.WIDTH] &= not narrow
     inset = 1e-3 * (setup["level_high"] - setup["level_low"])

@@ -4,6 +4,7 @@ import math
 
 from numpy.random import Generator
 
+from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
@@ -142,13 +143,30 @@ def _try_flux(
     if is_edge:
         copy(curves[at.FLUX], trial[at.FLUX])
     baseline = trial[at.BASELINE] if gives_way else curves[at.BASELINE]
+    if not keep_if_accepted(rng, problem, chain, baseline, low, high, log_ratio):
+        return False
+    if gives_way:
+        keep_trial_baseline(chain)
+    return True
+
+
+@routine
+def keep_if_accepted(
+    rng: Generator,
+    problem: Problem,
+    chain: Chain,
+    baseline: Floats,
+    low: int,
+    high: int,
+    log_ratio: float,
+) -> bool:
+    """Decide on the trial flux over this baseline, which differ only from `low` to `high`."""
+    shared, curves, trial = chain.state.shared, chain.curves, chain.trial
     gain = total(curves[at.COST][low:high])
     gain -= noise.fill_costs(problem, shared, trial[at.FLUX], baseline, trial, low, high)
     if not accepts(rng, log_ratio + chain.rung.beta * gain):
         return False
     copy(trial[at.FLUX][low:high], curves[at.FLUX][low:high])
     copy(trial[at.COST][low:high], curves[at.COST][low:high])
-    if gives_way:
-        keep_trial_baseline(chain)
     chain.state.log_likelihood += gain
     return True

@@ -19,9 +19,10 @@ def exp2(power: float) -> float:
     power = max(power, -200.0)
     whole = np.floor(power + 0.5)
     rest = power - whole
-    series = 0.0
-    for k in range(len(_EXP2_SERIES)):
-        series = series * rest + _EXP2_SERIES[k]
+    odd, even, square = 0.0, 0.0, rest * rest  # two short chains run side by side
+    for k in range(0, len(_EXP2_SERIES), 2):
+        odd, even = odd * square + _EXP2_SERIES[k], even * square + _EXP2_SERIES[k + 1]
+    series = odd * rest + even
     return float(series * np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64))
 
 

@@ -108,7 +108,9 @@ FLUX, BASELINE, COST, SCORE = range(4)
 
 # Kinds of move, for RUNG.moves.
 NUDGE, TRADE, RELOCATE, JUMP, SPLIT, WING_JUMP, RELABEL, SHARPEN, SUBSIDE, STRAY_JUMP = range(10)
-MOVES = 10
+GLIDE, MOVES = 10, 11
+GROUP = 4  # the most parts that glide together
+GLIDING = 3 * GROUP + 4  # the most parameters, with those of a cubic
 
 RUNG = np.dtype(
     [
@@ -118,6 +120,7 @@ RUNG = np.dtype(
         ("free", "u1", SHARED),
         ("step", "f8", SHARED),
         ("nudge", "f8"),
+        ("glide", "f8"),
         ("refresh", "f8"),  # the share of the baseline's randomness that an update renews
     ],
     align=True,
@@ -139,6 +142,10 @@ class Chain(NamedTuple):
     trial: Floats
     work: Floats  # (WORK_ROWS, coefficients)
     bands: Floats  # (2, coefficients, order)
+    groups: Ints  # (2, GROUP)
+    slopes: Floats  # (GLIDING + 3, n)
+    matrix: Floats  # (GLIDING, GLIDING)
+    vectors: Floats  # (3, GLIDING)
 
 
 WORK_ROWS = 4

@@ -138,6 +138,15 @@ def width_density(setup: Record, shared: Floats, parts: Records, part: Record) -
 
 
 @routine
+def width_leeway(setup: Record, shared: Floats, part: Record) -> float:
+    """How far the prior lets ln FWHM move. The pool holds a line less, the further out it is."""
+    if not is_line(part) or setup.widths != at.POOLED_WIDTHS:
+        return 0.5
+    astray = abs(part.fwhm - shared[at.WIDTH]) / part.fwhm
+    return float(1.5 * shared[at.SPREAD] + 0.5 * min(astray, 1.0))
+
+
+@routine
 def given_fwhm(problem: Problem, shared: Floats, part: Record) -> float:
     """The width of a part that has none of its own."""
     if part.kind == at.SPIKE:

@@ -9,6 +9,7 @@ from unsmear.kernels.lines import jumps, noise, walks
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.baseline import fill_baseline, update_baseline
 from unsmear.kernels.lines.elementary import accepts, copy, pick
+from unsmear.kernels.lines.glide import glide
 from unsmear.kernels.lines.layout import Chain, Problem, Record, Records, Run, Snapshots
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.reference import by_reference
@@ -29,8 +30,10 @@ def fill_curves(
 
 
 @routine
-def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
-    if move == at.NUDGE:
+def _move(rng: Generator, problem: Problem, chain: Chain, move: int, backup: Records) -> None:
+    if move == at.GLIDE:
+        glide(rng, problem, chain, backup)
+    elif move == at.NUDGE:
         walks.nudge(rng, problem, chain)
     elif move == at.TRADE:
         walks.trade(rng, problem, chain)
@@ -60,7 +63,7 @@ def _sweep(rng: Generator, problem: Problem, chain: Chain, backup: Records) -> N
         noise.fill_weights(problem, chain.state.shared, chain.curves[at.FLUX], chain.guide_weights)
     for move in range(at.MOVES):
         for _ in range(chain.rung.moves[move]):
-            _move(rng, problem, chain, move)
+            _move(rng, problem, chain, move, backup)
     for which in range(at.BEND):
         if chain.rung.free[which]:
             update_shared(rng, problem, chain, which, backup)
@@ -82,17 +85,17 @@ def _sweep_ladder(
     rng: Generator,
     problem: Problem,
     run: Run,
-    scratch: tuple[Records, Records, Floats, Floats, Floats],
+    scratch: tuple[Records, Records, Floats, Floats, Floats, Ints, Floats, Floats, Floats],
 ) -> None:
-    backup, saved, trial, work, bands = scratch
     for rung in range(run.rungs.size):
         k = run.chain_at[rung]
         chain = Chain(
             *(run.states[k], run.parts[k], run.coefficients[k], run.curves[k]),
             *(run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung]),
-            *(run.count_weights, saved, trial, work, bands),
+            run.count_weights,
+            *scratch[1:],
         )
-        _sweep(rng, by_reference(problem), by_reference(chain), backup)
+        _sweep(rng, by_reference(problem), by_reference(chain), scratch[0])
 
 
 @kernel
@@ -116,6 +119,10 @@ def advance(
         np.empty_like(run.curves[0]),
         np.empty((at.WORK_ROWS, size)),
         np.empty((2, size, order)),
+        np.empty((2, at.GROUP), np.int64),
+        np.zeros((at.GLIDING + 3, run.curves.shape[2])),
+        np.empty((at.GLIDING, at.GLIDING)),
+        np.empty((3, at.GLIDING)),
     )
     for k in range(run.states.size):  # so that rounding errors of local updates never build up
         fill_curves(problem, run.states[k], run.parts[k], run.coefficients[k], run.curves[k])

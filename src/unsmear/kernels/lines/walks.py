@@ -22,11 +22,7 @@ def _errors(problem: Problem, chain: Chain, part: Record) -> tuple[float, float,
     per_size = proposals.significance_per_size(problem, chain, part) ** 2
     significance = per_size * part.size**2
     room = part.fwhm if part.kind == at.WING else 0.3 * setup.span
-    pooled = priors.is_line(part) and setup.widths == at.POOLED_WIDTHS
-    spread = 0.5
-    if pooled:  # the pool's heavy tails hold a line less, the further out it is
-        astray = abs(part.fwhm - chain.state.shared[at.WIDTH]) / part.fwhm
-        spread = 1.5 * chain.state.shared[at.SPREAD] + 0.5 * min(astray, 1.0)
+    spread = priors.width_leeway(setup, chain.state.shared, part)
     size_room = abs(part.size) if is_log else 0.3 * (high - low)
     return (
         1.0 / math.sqrt(significance / (0.6 * part.fwhm) ** 2 + 1.0 / room**2),
