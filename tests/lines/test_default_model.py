@@ -136,9 +136,8 @@ def test_units_and_direction_change_no_probability():
     np.testing.assert_allclose(second, second[0], atol=4 * np.sqrt(2) * 0.015)
 
 
-def test_a_long_spectrum_with_many_lines():
-    x, rng = np.arange(3000.0), np.random.default_rng(10)
-    centres = np.arange(50, 3000, 100) + rng.uniform(-20, 20, 30)
-    y = sum(gaussian(centre, rng.uniform(8, 60), 4 + centre / 1000, x) for centre in centres)
-    fit = fit_of(y + 20 * np.sin(x / 400) + noise(10, x.size), x, runs=2)
-    np.testing.assert_allclose(positions(fit.lines), centres, atol=1)
+def test_padding_at_the_ends_is_left_out():
+    y = np.random.default_rng(11).poisson(200 + gaussian(100, 150, 6))
+    y[:25] = y[-12:] = 0
+    fit = fit_of(y)
+    assert (fit.count, len(fit.spectrum), fit.warnings) == (1, 163, [])

@@ -124,7 +124,7 @@ def test_bridge_and_stepping_stones_agree_on_the_default_model(count):
         warm_up(ladder, log_prior)
         for method, sweeps in ((Bridge, 8000), (SteppingStone, 2500)):
             job = method(ladder)
-            job.advance(sweeps)
+            job.advance(sweeps, 1)
             estimates.append(np.ravel(job.estimate()))
     (one, one_error), (other, other_error) = estimates
     assert abs(one - other) < 4 * np.hypot(one_error, other_error) < 0.9, estimates

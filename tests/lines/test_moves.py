@@ -48,7 +48,7 @@ def per_draw(parts, kind, *columns):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT, at.GLIDE])
 @pytest.mark.parametrize("name", MODELS)
 def test_each_line_move_returns_the_prior(name, move, guide_beta):
     problem, model = problem_of(SPECTRUM, MODELS[name])
@@ -94,7 +94,7 @@ def rank_in_pool(problem, draws):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.JUMP, at.SPLIT])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.JUMP, at.SPLIT, at.GLIDE])
 def test_each_move_returns_the_prior_of_pooled_widths(move, guide_beta):
     model = LineModel(fwhm=LogUniform(12, 40), area=(0, 900), **PLAIN)
     problem, model = problem_of(SPECTRUM, model)
@@ -135,7 +135,7 @@ def two_line_room(rng, size=400_000):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.WING_JUMP, at.RELABEL])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.WING_JUMP, at.RELABEL, at.GLIDE])
 def test_each_wing_move_returns_the_prior(move, guide_beta):
     model = LineModel(fwhm=(8, 40), height=LogUniform(3, 90), wings=True, **PLAIN)
     problem, model = problem_of(SPECTRUM, model)

@@ -6,7 +6,7 @@ from scipy.special import expit
 from unsmear.base.arrays import Floats
 from unsmear.kernels.lines.layout import Snapshots
 from unsmear.lines.chart import Chart
-from unsmear.lines.convergence import batch_means, standard_error
+from unsmear.lines.convergence import batch_means, error_of_batches
 from unsmear.lines.features import flattened
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.mixture import Mixture
@@ -55,12 +55,13 @@ class Bridge:
         odds: Floats = (log_ratios - self._guess) * np.array([-1.0, 1.0])
         return expit(odds.clip(min=-300))
 
-    def advance(self, sweeps: int) -> None:
-        self._batches.append(batch_means(self._terms(self._log_ratios(sweeps))))
+    def advance(self, sweeps: int, blocks: int) -> None:
+        for _ in range(blocks):  # one at a time, since the draws take room
+            self._batches.append(batch_means(self._terms(self._log_ratios(sweeps))))
 
     def estimate(self) -> tuple[Floats, Floats]:
         """ln evidence and its error, as arrays of one value."""
         batches = np.concatenate(self._batches, axis=1)
         means = batches.mean(axis=(0, 1))
         value = self._guess + np.diff(np.log(means))
-        return value, standard_error(np.diff(batches / means))
+        return value, error_of_batches(np.diff(batches / means))

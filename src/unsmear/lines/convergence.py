@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
 
-_BATCHES = 4
+_BATCHES, _MANY_BATCHES = 4, 16
 
 
-def batch_means(values: NDArray[Any]) -> Floats:
-    """(runs, 4, ...): the means of four stretches of each run."""
-    return np.stack([part.mean(axis=1) for part in np.array_split(values, _BATCHES, axis=1)], 1)
+def batch_means(values: NDArray[Any], blocks: int = 1) -> Floats:
+    """(runs, 4 x blocks, ...): the means of even stretches of each run."""
+    batches = _BATCHES * blocks
+    ends = np.arange(batches + 1) * values.shape[1] // batches
+    sums = np.add.reduceat(values, ends[:-1], axis=1, dtype=np.float64)
+    return np.asarray(sums / np.diff(ends).reshape(-1, *[1] * (values.ndim - 2)))
 
 
 def standard_error(values: NDArray[Any]) -> Floats:
@@ -25,6 +28,19 @@ def standard_error(values: NDArray[Any]) -> Floats:
     between_runs = batches.mean(axis=1).var(axis=0, ddof=1) / runs
     between_batches = batches.var(axis=(0, 1), ddof=1) / (runs * _BATCHES)
     return np.asarray(np.sqrt(np.maximum(between_runs, between_batches)))
+
+
+def error_of_batches(batches: Floats) -> Floats:
+    """The same from `batch_means` of hundreds of sweeps each.
+
+    Many batches fix the error better than a few runs do, unless the runs plainly disagree more.
+    """
+    coarse, runs = standard_error(batches), len(batches)
+    if batches.shape[1] < _MANY_BATCHES:
+        return coarse
+    means = batch_means(batches, _MANY_BATCHES // _BATCHES)
+    fine = means.std(axis=(0, 1), ddof=1) / np.sqrt(runs * _MANY_BATCHES)
+    return np.where(coarse > fine * (1 + np.sqrt(2 / (runs - 1))), coarse, fine)
 
 
 def scale_reduction(values: Floats) -> float:

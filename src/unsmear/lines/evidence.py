@@ -12,7 +12,7 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.ladder import Ladder
-from unsmear.lines.posterior import DRAWS, Schedule, warm_up
+from unsmear.lines.posterior import FEW_DRAWS, Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.visits import Visits
 
@@ -65,7 +65,11 @@ def at_count(posterior: Ladder, count: int) -> Ladder:
     """A new ladder, warmed up with this many free lines."""
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
-    warm_up(ladder, np.where(np.arange(count + 1) == count, 0.0, -np.inf), Schedule.of(ladder.problem, DRAWS))
+    warm_up(
+        ladder,
+        np.where(np.arange(count + 1) == count, 0.0, -np.inf),
+        Schedule.of(ladder.problem, FEW_DRAWS),
+    )
     return ladder
 
 
@@ -81,8 +85,7 @@ def refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -
     sweeps = max(_LEAST_SWEEPS, 32 * min(round(_BLOCK_SECONDS / ladder.sweep_cost() / 32), 50))
     blocks, done = 1, 0
     while True:
-        for _ in range(blocks):
-            job.advance(sweeps)
+        job.advance(sweeps, blocks)
         done += blocks
         values, errors = job.estimate()
         shortfall = (errors.max() / target) ** 2

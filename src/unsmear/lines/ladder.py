@@ -18,6 +18,7 @@ from unsmear.kernels.lines.tempering import advance
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
 _WORTH_THREADS = 0.003  # seconds
 _SPARE_SLOTS = 12
+_NUDGES_PER_GLIDE = 5
 _MOST_SEARCH = 25  # births a sweep that look for new lines; each may cover much of the spectrum
 _STRAYS = list(at.STRAYS)
 _CONFINING_ROUNDS = 500
@@ -62,7 +63,9 @@ class Ladder:
         self.rng, self.streams = rng, rng.spawn(len(self.runs))
         self.work = 0.0  # estimated core-seconds spent: unlike a clock, the same on every machine
         if not advance.signatures:  # type: ignore[attr-defined]
-            self._advance_once(0, 0, map)  # so that Numba compiles in the thread that Ctrl-C reaches
+            self._advance_once(
+                0, 0, map
+            )  # so that Numba compiles in the thread that Ctrl-C reaches
 
     @property
     def betas(self) -> Floats:
@@ -116,22 +119,27 @@ class Ladder:
         orderings = np.cumsum(np.log(np.maximum(np.arange(log_prior.size), 1)))
         self.runs = [run._replace(count_weights=log_prior + orderings) for run in self.runs]
 
-    def plan_moves(self, *, jumps: bool) -> None:
-        """Size a sweep to the parts there are now. Without `jumps`, the count stays as it is."""
+    def plan_moves(self, *, jumps: bool, counting: bool = False) -> None:
+        """Size a sweep to the parts there are now. Without `jumps`, the count stays as it is.
+
+        A run that is only `counting` spends more of its time on changing the count.
+        """
         number = self.typical_number()
         lines, parts = number[at.LINE : at.OUTSIDE + 1].sum(), number[at.LINE :].sum()
         rate, points = self.problem.setup["rate"], self.problem.points.shape[1]
         search = min(points / max(200, 20 * self.problem.setup["points_per_fwhm"]), _MOST_SEARCH)
         moves = np.zeros(at.MOVES)
-        moves[at.NUDGE] = 1 + 2 * parts
-        moves[at.TRADE] = parts if parts > 1.2 else 0
-        moves[at.GLIDE] = min(0.6 + parts / 3, 8) if parts > 0.3 else 0
+        moves[at.NUDGE] = 1 + parts
+        moves[at.TRADE] = 0.7 * parts if parts > 1.2 else 0
+        moves[at.GLIDE] = min(0.5 + parts / 4, 8) if parts > 0.3 else 0
         moves[at.RELOCATE] = 0.3 * number[at.LINE] + (0 if jumps else 0.5)
         moves[at.JUMP], moves[at.SPLIT] = jumps * (3 + lines / 2 + search), jumps * (1 + lines / 2)
         moves[at.WING_JUMP] = rate[at.WING] * (1 + lines / 2 + number[at.WING])
         moves[at.RELABEL] = rate[at.WING] * (1 + parts / 2)
         moves[[at.SHARPEN, at.SUBSIDE]] = (rate[[at.SPIKE, at.SWELL]] > 0) * (1 + parts / 3)
         moves[at.STRAY_JUMP] = rate[_STRAYS].any() * (3 + search + number[_STRAYS].sum())
+        if counting:
+            moves[[at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT]] *= 0.35, 0.5, 0.3, 0.6, 2.2
         self.set_rungs(moves=moves.round())
 
     def typical_number(self) -> Floats:
@@ -151,7 +159,8 @@ class Ladder:
         profile = len(problem.members) * (40 + under * (2.5 if problem.table.size else 0.8))
         likelihood = 0.3 if setup["likelihood"] == at.WHITE else 1.5
         families = 150 * number[at.WING] / max(number[at.LINE], 1) + 3 * number[at.LINE :].sum()
-        local = rung["moves"].sum() * (300 + families + 1.5 * profile + likelihood * under)
+        moves = rung["moves"].sum() + _NUDGES_PER_GLIDE * rung["moves"][at.GLIDE]
+        local = moves * (300 + families + 1.5 * profile + likelihood * under)
         reshaping = (
             rung["free"][: at.WING_RATE + 1].sum() * number[at.LINE :].sum() * (100 + profile / 2)
         )

@@ -119,7 +119,9 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
     level that makes a line required, or until `budget` is spent."""
     schedule = Schedule.of(ladder.problem, draws)
-    blocks = [ladder.advance(schedule.block, schedule.snapshot_every) for _ in range(schedule.blocks)]
+    blocks = [
+        ladder.advance(schedule.block, schedule.snapshot_every) for _ in range(schedule.blocks)
+    ]
     while True:
         # The oldest quarter goes, so that a run that was slow to settle does not count for ever.
         trace = Trace.joined(blocks[len(blocks) // 4 :])
@@ -137,7 +139,9 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
-                return Posterior(ladder.problem, snapshots, probabilities, Convergence(converged, error, rhat))
+                return Posterior(
+                    ladder.problem, snapshots, probabilities, Convergence(converged, error, rhat)
+                )
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(schedule.block, every))

@@ -34,12 +34,13 @@ class SteppingStone:
         self._terms: list[Floats] = []
         self._moments: list[Floats] = []
 
-    def advance(self, sweeps: int) -> None:
-        excess = self.ladder.advance(sweeps).log_likelihoods - self._levels
+    def advance(self, sweeps: int, blocks: int) -> None:
+        excess = self.ladder.advance(sweeps * blocks).log_likelihoods - self._levels
         half_gaps = -np.diff(self.ladder.betas) / 2
         from_hot, from_cold = half_gaps * excess[..., 1:], -half_gaps * excess[..., :-1]
-        self._terms.append(batch_means(np.exp(np.stack([from_hot, from_cold], -2).clip(-300, 300))))
-        self._moments.append(batch_means(np.stack([excess, excess**2], -2)))
+        terms = np.exp(np.stack([from_hot, from_cold], -2).clip(-300, 300))
+        self._terms.append(batch_means(terms, blocks))
+        self._moments.append(batch_means(np.stack([excess, excess**2], -2), blocks))
 
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and the variance of ln L, each (runs, batches, rungs)."""

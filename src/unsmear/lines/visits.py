@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.lines.convergence import batch_means, standard_error
+from unsmear.lines.convergence import batch_means, error_of_batches
 from unsmear.lines.ladder import Ladder
 
 _LEVELLING_ROUNDS, _LEVELLING_SWEEPS = 12, 250
@@ -20,7 +20,7 @@ class Visits:
         ladder.set_rungs(tuning=True)
         for _ in range(_LEVELLING_ROUNDS):
             ladder.confine(log_prior)
-            ladder.plan_moves(jumps=True)
+            ladder.plan_moves(jumps=True, counting=True)
             visits = (ladder.advance(_LEVELLING_SWEEPS).counts[..., None] == counts).mean(axis=1)
             reached = (visits > 0).mean(axis=0) > 0.7
             log_prior = _levelled(log_prior, visits.mean(axis=0), start)
@@ -35,16 +35,17 @@ class Visits:
         self._log_prior = log_prior[self.lowest : self.highest + 1]
         self._batches: list[Floats] = []
 
-    def advance(self, sweeps: int) -> None:
-        counts = self.ladder.advance(sweeps).counts[..., None]
-        self._batches.append(batch_means(counts == np.arange(self.lowest, self.highest + 1)))
+    def advance(self, sweeps: int, blocks: int) -> None:
+        counts = self.ladder.advance(sweeps * blocks).counts
+        shares = [batch_means(counts == k, blocks) for k in range(self.lowest, self.highest + 1)]
+        self._batches.append(np.stack(shares, axis=-1))
 
     def estimate(self) -> tuple[Floats, Floats]:
         """ln evidence of each count less that of the lowest, and its error."""
         batches = np.concatenate(self._batches, axis=1)
         shares = np.maximum(batches.mean(axis=(0, 1)), 1e-12)
         values, relative = np.log(shares) - self._log_prior, batches / shares
-        errors = standard_error(relative - relative[..., :1])
+        errors = error_of_batches(relative - relative[..., :1])
         return values - values[0], np.where(shares > 1e-12, errors, _UNSEEN_ERROR)
 
 

@@ -18,7 +18,7 @@ from unsmear.kernels.lines.profiles import height_per_size, point_under
 _FAINT = 4.0  # in sigma: parts that come and go are about this significant
 _SPLIT_OFFSET, _SPLIT_SCATTER, _SPLIT_SHARE = 0.35, 0.2, 0.6
 _SQUARE_FWHM_PER_VARIANCE = 8.0 * math.log(2.0)
-_TIED_OFFSET, _FURTHEST_PIECE = 0.6, 2.0  # in FWHM
+_TIED_OFFSET, _FURTHEST_PIECE = 0.75, 2.0  # in FWHM
 _TIGHT_POOL = 0.03  # the spread at which half of the moves leave widths alone
 _ODD_WIDTHS, _ODD_SPREAD = 0.2, 0.6  # the share of births that ignore the pool, and their spread
 
