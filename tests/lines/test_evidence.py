@@ -21,7 +21,7 @@ from unsmear import LineModel, Spectrum, count_lines
 from unsmear.lines import evidence
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.mock import textbook_problem
-from unsmear.lines.posterior import warm_up
+from unsmear.lines.posterior import Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 
 
@@ -121,7 +121,7 @@ def test_bridge_and_stepping_stones_agree_on_the_default_model(count):
     log_prior = np.where(np.arange(count + 1) == count, 0, -np.inf)
     estimates = []
     with tuned_ladder(problem, model, log_prior) as ladder:
-        warm_up(ladder, log_prior)
+        warm_up(ladder, log_prior, Schedule())
         for method, sweeps in ((Bridge, 8000), (SteppingStone, 2500)):
             job = method(ladder)
             job.advance(sweeps, 1)

@@ -129,7 +129,7 @@ def two_line_room(rng, size=400_000):
     position, fwhm = rng.uniform(0, 59, (2, size)), rng.uniform(8, 40, (2, size))
     height = 3 * 30 ** rng.random((2, size))
     offset = np.abs(position[0] - position[1])
-    share = np.where(offset < 0.58 * fwhm, 1, np.minimum(0.25, 0.25 * (fwhm / offset) ** 2))
+    share = np.where(offset < 0.63 * fwhm, 1, np.minimum(0.25, 0.25 * (fwhm / offset) ** 2))
     shadowed = (fwhm[::-1] >= fwhm * narrowest(offset / fwhm)) & (height[::-1] < share * height)
     return np.exp(-5.0 * shadowed.any(axis=0)).mean()
 
@@ -151,7 +151,7 @@ def test_each_wing_move_returns_the_prior(move, guide_beta):
     with np.errstate(all="ignore"):
         offset = (parts["position"] - line["position"]) / line["fwhm"]
         spread = stats.t(2, scale=0.7)
-        share = np.where(abs(offset) < 0.58, 1, np.minimum(0.25, 0.25 / offset**2))
+        share = np.where(abs(offset) < 0.63, 1, np.minimum(0.25, 0.25 / offset**2))
         least, most = narrowest(abs(offset)), 5.6 * np.maximum(abs(offset), 1)
         ranks = (
             (spread.cdf(offset) - spread.cdf(-6)) / (1 - 2 * spread.cdf(-6)),

@@ -9,7 +9,7 @@ from unsmear.kernels.lines.layout import Record
 # when it nearly coincides, so it cannot stand in for half of a blend.
 OFFSET, FURTHEST = 0.7, 6.0
 SHARPEST, NARROWEST, WIDEST = 0.3, 0.8, 5.6
-COINCIDES, SHOULDER, FALL, SIZE_RANGE = 0.58, 0.25, 0.25, 50.0
+COINCIDES, SHOULDER, FALL, SIZE_RANGE = 0.63, 0.25, 0.25, 50.0
 
 
 @routine

@@ -116,6 +116,12 @@ def _input(record: LineRecord) -> Blocks:
     errors = "with their errors" if data.sigma is not None else "without stated errors"
     extent = f"{data.x[0]:g} to {data.x[-1]:g} {data.x_unit}".rstrip()
     yield f"{len(data):,} points from {extent} were fitted, {errors}."
+    if len(sections := record.answers.get("sections", ())) > 1:
+        seams = ", ".join(f"{section['low']:.6g}" for section in sections[1:])
+        yield (
+            f"They were fitted in {len(sections)} sections, each with its own line shape, baseline "
+            f"and noise, which meet at {seams}."
+        )
     yield from record.answers["notes"]
 
 
