@@ -53,6 +53,7 @@ def clouds(rng):
 # Each row: its lines as (position, height in sigma, FWHM), its baseline's degree, its multiplet.
 ROWS = {
     "0 to 3 Gaussians, some blended; linear baseline": (mixed, 1, SINGLE),
+    "no line; constant baseline": (blank, 0, SINGLE),
     "one Gaussian, 2 to 4 sigma high; constant baseline": (weak, 0, SINGLE),
     "0 to 3 hyperfine multiplets; constant baseline": (clouds, 0, HYPERFINE),
 }

@@ -3,14 +3,15 @@
 Usage: python validation/lines.py [SPECTRA]
 
 The priors are scaled once, to a spectrum with one line 30 sigma high, and then held fixed. States
-come from the sampler with the likelihood off, which the tests hold to the stated priors. Their noise
-is drawn here.
+come from the sampler with the likelihood off, which the tests hold to the stated priors. Their
+noise is drawn here.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from ranks import uniformity
@@ -93,7 +94,7 @@ def quantities(problem, draws):
 
 def trial(seed):
     """The truth's rank in each quantity, the true count, each count's probability, convergence."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([0, 1, seed])
     truth, model = prior_draw(rng), fixed_model()[1]
     y = simulate(truth, rng)
     # The running level only guides proposals, so it may follow the data.
@@ -118,9 +119,11 @@ def rank_checks(trials):
 
 
 def count_checks(trials):
-    pairs = [(one.probability, one.count == true) for _, true, counts, _ in trials for one in counts]
+    pairs = [
+        (one.probability, one.count == true) for _, true, counts, _ in trials for one in counts
+    ]
     given, right = np.transpose(pairs)
-    for low, high in zip(BINS, BINS[1:], strict=False):
+    for low, high in pairwise(BINS):
         if (chosen := (low <= given) & (given < high)).any():
             share = given[chosen].mean()
             test = stats.binomtest(int(right[chosen].sum()), int(chosen.sum()), share)

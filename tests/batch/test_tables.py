@@ -30,7 +30,7 @@ def test_each_row_is_the_fit_that_its_seed_repeats():
     options = {"max_lines": 2, "upper_limits": [5.0], "precision": 0.5}
     result = count_lines_in_each({"one": SPECTRA[1], "two": SPECTRA[2]}, QUICK, seed=1, **options)
     row = result.summary()["spectra"][1]
-    fit = count_lines(SPECTRA[2], QUICK, seed=row["seed"], **options)
+    fit = count_lines(SPECTRA[2], QUICK, seed=row["seed"], draws=250, **options)
     assert (row["spectrum"], row["count"], row["lines"]) == ("two", 2, fit.summary()["lines"])
     assert row["probability"] == fit.counts[2].probability
     assert row["log_evidence_1"] == fit.counts[1].log_evidence

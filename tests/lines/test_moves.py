@@ -28,6 +28,9 @@ def assert_means(values, expected):
 
 def sample(problem, model, moves, log_prior, sweeps=3000, guide_beta=0.0):
     with tuned_ladder(problem, model, log_prior, beta=0.0, runs=RUNS) as ladder:
+        size = problem.setup["size_high"] / 3
+        hints = [(at.LINE, at.NOBODY, 20, 20, size), (at.LINE, at.NOBODY, 55, 16, 2.5 * size)]
+        ladder.problem = problem._replace(hints=np.array(hints, at.PART))
         if moves:
             ladder.set_rungs(moves=[moves.get(move, 0) for move in range(at.MOVES)])
         if guide_beta:  # proposals behave as if the data counted, though they hardly do

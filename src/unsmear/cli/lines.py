@@ -60,6 +60,8 @@ class ModelOptions:
     """Whether y is a transmittance, to be fitted as absorbance."""
     exclude: Pairs = None
     """LO HI of each range of x to leave out."""
+    seams: Numbers = None
+    """Where to cut a long spectrum into sections; with no values, nowhere."""
     count_prior: Numbers = None
     """The mean of a geometric prior on the count, or a weight for each count from 0."""
 
@@ -88,7 +90,7 @@ def lines(
     upper_limits: Numbers = None,
     robustness: Flag = False,
     runs: int = 4,
-    draws: int = 500,
+    draws: int | None = None,
     seed: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -120,7 +122,7 @@ def lines(
     runs
         The number of independent runs, whose scatter gives the errors.
     draws
-        The fewest posterior draws to keep.
+        The fewest posterior draws to keep: 500, or 250 for each of many spectra.
     seed
         Repeats a run exactly.
     threads
@@ -151,7 +153,8 @@ def lines(
     model, spectrum = options.build(), (reading or SpectrumInput()).read(*files)
     shared: dict[str, Any] = {"max_lines": max_lines, "precision": precision, "runs": runs}
     shared |= {"seed": seed, "threads": threads}
-    asked: dict[str, Any] = {"count": count, "robustness": robustness, "draws": draws}
+    asked: dict[str, Any] = {"count": count, "robustness": robustness}
+    asked |= {} if draws is None else {"draws": draws}
     asked |= shared | {"upper_limits": upper_limits or ()}
     if not isinstance(spectrum, Spectrum):
         from unsmear.cli.batch import count_each

@@ -8,10 +8,11 @@ from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.lines.scales import Scales, peakiness, spacing
 from unsmear.lines.spectrum import Spectrum
 
-_MOST_LEARNT = 0.3  # the share of births that one lesson may take
+_HINTS = 12
+_DOUBTFUL = 0.9  # the share of draws below which a line comes and goes
 
 
-def first_promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
+def birth_promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
     """Most often where the data stand out, at any width."""
     interest = np.ones(len(points))
     typical = scales.fwhm / np.median(spacing(points.x))
@@ -24,16 +25,18 @@ def first_promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
     return np.append(0.0, cumulative / cumulative[-1])
 
 
-def with_births_near(problem: Problem, snapshots: Snapshots) -> Problem:
-    """More often where these draws have a line only some of the time."""
+def with_hints(problem: Problem, snapshots: Snapshots) -> Problem:
+    """Also near the lines that these draws have only some of the time."""
     lines = snapshots.parts[snapshots.parts["kind"] == at.LINE]
-    lines = lines[np.argsort(lines["position"])]
-    x, reach = lines["position"], 0.4 * lines["fwhm"]
-    presence = (
-        np.searchsorted(x, x + reach) - np.searchsorted(x, x - reach)
-    ) / snapshots.states.size
-    edges = np.linspace(problem.spans[0, 0], problem.spans[-1, 1], problem.promise.size)
-    doubt = np.histogram(x, edges, weights=np.maximum(1 - presence, 0) / snapshots.states.size)[0]
-    learnt = np.append(0.0, np.cumsum(np.convolve(doubt, [0.25, 0.5, 0.25], "same")))
-    promise = problem.promise + _MOST_LEARNT * learnt / max(learnt[-1], 0.1)
-    return problem._replace(promise=promise / promise[-1])
+    typical = problem.setup["points_per_fwhm"] * problem.points[at.SPACING, 0]
+    # A broad line is no less doubtful for lying over a narrow one, so like goes with like.
+    band = np.round(np.log2(lines["fwhm"] / typical) / 2)
+    x = lines["position"] + 3 * np.ptp(problem.spans) * band
+    order = np.argsort(x)
+    lines, x = lines[order], x[order]
+    seen = np.searchsorted(x, x + 0.4 * lines["fwhm"]) - np.searchsorted(x, x - 0.4 * lines["fwhm"])
+    doubt = np.cumsum(np.maximum(_DOUBTFUL - seen / snapshots.states.size, 0))
+    if not doubt.any():
+        return problem
+    chosen = np.searchsorted(doubt, (np.arange(_HINTS) + 0.5) / _HINTS * doubt[-1])
+    return problem._replace(hints=lines[chosen])

@@ -12,7 +12,7 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.kernels.lines.measure import AREA, POSITION
 from unsmear.lines.answers import REQUIRED
-from unsmear.lines.births import with_births_near
+from unsmear.lines.births import with_hints
 from unsmear.lines.convergence import scale_reduction, standard_error
 from unsmear.lines.features import Sightings, find_features, flat_draws
 from unsmear.lines.ladder import Ladder, Trace
@@ -21,6 +21,7 @@ from unsmear.lines.start import free_parameters
 _SHARE_FOR_DIPS = 1 / 3  # of the stages
 _MOST_PARTS_TEMPERED = 16  # with more, the two rungs would hardly ever swap
 _MOST_TUNING = 300  # sweeps
+_BLOCKS_THAT_HINT = (1, 3, 6, 12)  # proposals learn this often, and are fixed from then on
 _PLENTY = 1500  # draws
 _COST_OF_PART, _HOPELESS = 7.0, 10.0  # in ln L
 _MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
@@ -82,7 +83,7 @@ def warm_up(ladder: Ladder, log_prior: Floats, schedule: Schedule) -> None:
     for turn in itertools.count(1):
         ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(schedule.round, schedule.snapshot_every)
-        ladder.problem = with_births_near(ladder.problem, trace.snapshots)
+        ladder.problem = with_hints(ladder.problem, trace.snapshots)
         is_last = turn == max(schedule.rounds, _MOST_TUNING // schedule.round)
         if is_last or (not _rescue_stuck_runs(ladder, trace) and turn >= schedule.rounds):
             break
@@ -142,6 +143,8 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
                 return Posterior(
                     ladder.problem, snapshots, probabilities, Convergence(converged, error, rhat)
                 )
+        if len(blocks) in _BLOCKS_THAT_HINT:
+            ladder.problem = with_hints(ladder.problem, trace.snapshots)
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(schedule.block, every))

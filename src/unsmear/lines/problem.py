@@ -8,7 +8,7 @@ import numpy as np
 from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem
-from unsmear.lines.births import first_promise
+from unsmear.lines.births import birth_promise
 from unsmear.lines.defaults import SIGNS, faintest_strength
 from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.priors import LogUniform, bounds
@@ -72,10 +72,9 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
         table = voigt_table()
     basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
     cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
-    promise = first_promise(points, scales, spans)
-    return Problem(
-        setup, rows, cells, spans, promise, np.array(model.multiplet), table, basis, pieces
-    )
+    promise = birth_promise(points, scales, spans)
+    hints, members = np.zeros(0, at.PART), np.array(model.multiplet)
+    return Problem(setup, rows, cells, spans, promise, hints, members, table, basis, pieces)
 
 
 def relative_errors(points: Spectrum, model: LineModel) -> Floats:

@@ -90,8 +90,8 @@ def sample_sections(
     for window, (posterior, counts) in zip(windows, results, strict=True):
         kept = np.linspace(0, posterior.snapshots.states.shape[1] - 1, fewest).round().astype(int)
         draws = flattened(Snapshots(*(array[:, kept] for array in posterior.snapshots)))
-        fitted = posterior.problem, draws, posterior.convergence, required_count(counts)
-        sections.append(Section(*window, *fitted))
+        count = required_count(counts)
+        sections.append(Section(*window, posterior.problem, draws, posterior.convergence, count))
     if len(sections) == 1:
         return sections, results[0][1]
     seams = [-np.inf, *(_seam(*pair) for pair in pairwise(sections)), np.inf]

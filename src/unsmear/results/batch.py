@@ -19,8 +19,9 @@ from unsmear.formats.files import FileName
 from unsmear.formats.results.provenance import checksum, plain
 from unsmear.formats.spectra.many import Spectra
 from unsmear.lines.model import LineModel
+from unsmear.lines.posterior import FEW_DRAWS
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import DRAWS, check_whole, chosen_seed
+from unsmear.lines.sampling import check_whole, chosen_seed
 from unsmear.lines.spectrum import Spectrum
 from unsmear.results.batch_result import BatchResult
 
@@ -35,7 +36,7 @@ def count_lines_in_each(
     upper_limits: Sequence[float] = (),
     robustness: bool = False,
     runs: int = 4,
-    draws: int = DRAWS,
+    draws: int = FEW_DRAWS,
     seed: int | None = None,
     threads: int | None = None,
     scheduler: "Scheduler | None" = None,

@@ -124,7 +124,7 @@ def _try_flux(
         old_low, old_high = support(problem, shared, chain.saved[k])
         new_low, new_high = support(problem, shared, chain.parts[partner if k else slot])
         low, high = min(low, old_low, new_low), max(high, old_high, new_high)
-    gives_way = problem.basis.shape[0] > 1 and rng.random() * size < _GIVES_WAY * (high - low)
+    gives_way = problem.basis.shape[0] > 0 and rng.random() * size < _GIVES_WAY * (high - low)
     is_edge = chain.saved[0].kind == at.EDGE or chain.parts[slot].kind == at.EDGE
     if gives_way or is_edge:
         gives_way, low, high = True, 0, size

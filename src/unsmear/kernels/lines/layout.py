@@ -87,6 +87,7 @@ class Problem(NamedTuple):
     cells: Ints  # the first point at or after the start of each even cell of x
     spans: Floats  # (m, 2): where counted lines may lie
     promise: Floats  # cumulative share of births to try in even cells across the spans
+    hints: Records  # lines that came and went in earlier draws, to be tried again
     members: Floats  # (m, 2): offset and ratio of each member of a multiplet
     table: Floats  # (mixings, nodes + 1): a tabulated profile, then its area; may be empty
     basis: Floats  # (order, n): the baseline's basis functions that are not zero at each point

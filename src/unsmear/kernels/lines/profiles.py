@@ -11,6 +11,7 @@ from unsmear.kernels.lines.layout import Problem, Record, Records
 GAUSSIAN_AREA = math.sqrt(math.pi / math.log(16.0))  # at unit height and FWHM
 _LORENTZIAN_AREA = math.pi / 2
 _GAUSSIAN_REACH = 2.8  # FWHM; the profile is below 1e-9 there
+_VECTOR = 8
 _SPIKE_EDGE = 0.2  # the share of spikes that fall on two points
 
 
@@ -68,7 +69,10 @@ def height_per_size(problem: Problem, shared: Floats, part: Record) -> float:
 
 @routine
 def _points_between(problem: Problem, low: float, high: float) -> tuple[int, int]:
-    return point_near(problem, low), point_near(problem, high + 1.0 / problem.setup.cells_per_x)
+    """Rounded up to whole vectors of the processor, which is quicker than a few odd points."""
+    first = point_near(problem, low)
+    number = point_near(problem, high + 1.0 / problem.setup.cells_per_x) - first
+    return first, min(first + (number + _VECTOR - 1) // _VECTOR * _VECTOR, problem.points.shape[1])
 
 
 @routine
@@ -88,7 +92,8 @@ def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
     reach = _reach(problem, shared, part)
     below = min(problem.members[0, 0], 0.0) - reach
     above = max(problem.members[-1, 0], 0.0) + reach
-    return _points_between(problem, part.position + below, part.position + above)
+    low, high = _points_between(problem, part.position + below, part.position + above)
+    return low, min(high + _VECTOR * (problem.members.shape[0] > 1), problem.points.shape[1])
 
 
 @routine

@@ -19,6 +19,7 @@ _FAINT = 4.0  # in sigma: parts that come and go are about this significant
 _SPLIT_OFFSET, _SPLIT_SCATTER, _SPLIT_SHARE = 0.35, 0.2, 0.6
 _SQUARE_FWHM_PER_VARIANCE = 8.0 * math.log(2.0)
 _TIED_OFFSET, _FURTHEST_PIECE = 0.75, 2.0  # in FWHM
+_HINTED, _HINT_SCATTER = 0.4, 0.2  # the share of births near a hint; in its FWHM and size
 _TIGHT_POOL = 0.03  # the spread at which half of the moves leave widths alone
 _ODD_WIDTHS, _ODD_SPREAD = 0.2, 0.6  # the share of births that ignore the pool, and their spread
 
@@ -71,8 +72,46 @@ def _is_pooled(problem: Problem, part: Record) -> bool:
 
 
 @routine
+def _draw_near_hint(rng: Generator, problem: Problem, chain: Chain, part: Record) -> None:
+    setup, hint = problem.setup, problem.hints[pick(rng, problem.hints.size)]
+    part.position = hint.position + _HINT_SCATTER * hint.fwhm * rng.standard_normal()
+    part.fwhm = priors.fwhm_quantile(rng.random(), problem, chain.state.shared, chain.parts, part)
+    if setup.widths != at.ONE_WIDTH and pick(rng, 2):
+        part.fwhm = hint.fwhm * math.exp(_HINT_SCATTER * rng.standard_normal())
+    part.size = hint.size
+    if setup.size_low < setup.size_high:
+        part.size *= math.exp(_HINT_SCATTER * rng.standard_normal())
+
+
+@routine
+def _density_near_hints(problem: Problem, chain: Chain, part: Record) -> float:
+    setup, result = problem.setup, 0.0
+    of_prior = priors.width_density(setup, chain.state.shared, chain.parts, part)
+    for k in range(problem.hints.size):
+        hint = problem.hints[k]
+        offset = (part.position - hint.position) / hint.fwhm
+        if abs(offset) > 7.0 * _HINT_SCATTER or part.size * hint.size <= 0.0:
+            continue
+        density = _scatter_density(offset) / hint.fwhm
+        if setup.widths != at.ONE_WIDTH:
+            density *= 0.5 * (of_prior + _scatter_density(math.log(part.fwhm / hint.fwhm)))
+        if setup.size_low < setup.size_high:
+            density *= _scatter_density(math.log(part.size / hint.size)) / abs(part.size)
+        result += density
+    return float(result / problem.hints.size)
+
+
+@routine
+def _scatter_density(offset: float) -> float:
+    return math.exp(log_normal(offset, _HINT_SCATTER))
+
+
+@routine
 def draw_new(rng: Generator, problem: Problem, chain: Chain, part: Record) -> None:
     """Fill in a part whose kind and parent are set."""
+    if part.kind == at.LINE and problem.hints.size and rng.random() < _HINTED:
+        _draw_near_hint(rng, problem, chain, part)
+        return
     if _is_attached(part):
         part.position = priors.draw_attached_position(rng, problem, chain.parts, part)
     else:
@@ -103,7 +142,10 @@ def log_density_of_new(problem: Problem, chain: Chain, part: Record) -> float:
     if faint:
         one_sign = priors.size_range(problem, chain.parts, part)[3] != 0.0
         of_size = 0.5 * (of_size + (1 + one_sign) * math.exp(log_normal(part.size, faint)))
-    return math.log(density * of_width * of_size)
+    density *= of_width * of_size
+    if part.kind == at.LINE and problem.hints.size:
+        density += _HINTED * (_density_near_hints(problem, chain, part) - density)
+    return math.log(density)
 
 
 @routine

@@ -87,15 +87,15 @@ def _sweep_ladder(
     run: Run,
     scratch: tuple[Records, Records, Floats, Floats, Floats, Ints, Floats, Floats, Floats],
 ) -> None:
+    backup, saved, trial, work, bands, groups, slopes, matrix, vectors = scratch
     for rung in range(run.rungs.size):
         k = run.chain_at[rung]
         chain = Chain(
             *(run.states[k], run.parts[k], run.coefficients[k], run.curves[k]),
             *(run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung]),
-            run.count_weights,
-            *scratch[1:],
+            *(run.count_weights, saved, trial, work, bands, groups, slopes, matrix, vectors),
         )
-        _sweep(rng, by_reference(problem), by_reference(chain), scratch[0])
+        _sweep(rng, by_reference(problem), by_reference(chain), backup)
 
 
 @kernel
