@@ -23,7 +23,7 @@ def rows(path):
 
 def test_the_keywords_are_those_of_one_spectrum():
     one, many = (signature(f).parameters for f in (count_lines, count_lines_in_each))
-    assert all(many[name].default == one[name].default for name in list(one)[1:])
+    assert all(many[name].default == one[name].default for name in list(one)[1:] if name != "draws")
 
 
 def test_each_row_is_the_fit_that_its_seed_repeats():

@@ -41,9 +41,11 @@ def cut(
     if not seams:
         model = with_scaled_priors(points, with_choices(replace(model, seams=()), max_lines))
         return model, [Window(points, model)]
-    mean = model.count_prior or MEAN_COUNT * (len(seams) + 1)
-    model = with_choices(replace(model, seams=seams, count_prior=mean), None)
     stretches = list(pairwise([0, *np.searchsorted(points.x, seams), len(points)]))
+    # Lines are expected only as far as some are in plain sight, or long blanks would show them.
+    busy = sum(bool(_look(points, model, *ends)[1]) for ends in stretches)
+    mean = model.count_prior or MEAN_COUNT * max(busy, 1)
+    model = with_choices(replace(model, seams=seams, count_prior=mean), None)
     needs = [_least_length(points, model, *ends, _LEAST_POINTS)[0] for ends in stretches]
     margins = [0, *(max(_MARGIN * max(pair), _LEAST_MARGIN) for pair in pairwise(needs)), 0]
     windows = []
@@ -87,16 +89,23 @@ def _halve(points: Spectrum, model: LineModel, start: int, end: int, least: floa
         yield from _halve(points, model, seam, end, least)
 
 
+def _look(points: Spectrum, model: LineModel, start: int, end: int) -> tuple[Floats, float | None]:
+    """The noise in a stretch, and the FWHM in points of its finest plain peak, if it has one."""
+    y = points.y[start:end]
+    noise = local_noise(y, np.ones(y.size) if points.sigma is None else points.sigma[start:end])
+    return noise, plain_peak_points(y, noise, SIGNS[model.sign])
+
+
 def _least_length(
     points: Spectrum, model: LineModel, start: int, end: int, otherwise: float
 ) -> tuple[float, Floats]:
     """The fewest points that hold these lines well, and how much goes on around each point."""
     x, y, sign = points.x[start:end], points.y[start:end], SIGNS[model.sign]
-    noise = local_noise(y, np.ones(y.size) if points.sigma is None else points.sigma[start:end])
+    noise, narrow = _look(points, model, start, end)
     step = float(x[-1] - x[0]) / x.size
     least = _BROAD_PER_SECTION * (model.multiplet[-1][0] - model.multiplet[0][0]) / step
     widths = [fwhm / step for fwhm in bounds(model.fwhm)] if model.fwhm else []
-    if not isinstance(model.fwhm, float) and (narrow := plain_peak_points(y, noise, sign)):
+    if narrow and not isinstance(model.fwhm, float):
         broad = plain_peak_points(running_quantile(y, 6 * narrow, 0.5), noise, sign) or narrow
         is_baseline = model.baseline == "smooth" and broad > _BROADEST * narrow
         widths = [narrow, narrow if is_baseline else broad]

@@ -91,10 +91,10 @@ def _sweep_ladder(
     for rung in range(run.rungs.size):
         k = run.chain_at[rung]
         chain = Chain(
-            *(run.states[k], run.parts[k], run.coefficients[k], run.curves[k]),
-            *(run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung]),
-            *(run.count_weights, saved, trial, work, bands, groups, slopes, matrix, vectors),
-        )
+            run.states[k], run.parts[k], run.coefficients[k], run.curves[k],
+            run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung], run.count_weights,
+            saved, trial, work, bands, groups, slopes, matrix, vectors,
+        )  # fmt: skip
         _sweep(rng, by_reference(problem), by_reference(chain), backup)
 
 
