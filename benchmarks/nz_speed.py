@@ -10,6 +10,7 @@ scaled up, but not its set-up or warm-up. Its ESS is then the median over bins, 
 
 import argparse
 import os
+import sys
 import time
 
 import jax
@@ -74,7 +75,9 @@ def with_numpyro(survey, draws, warm_up):
         sampler.warmup(key, init_params=starts)
         key, starts = jax.block_until_ready(sampler.post_warmup_state).rng_key, None
     start = time.perf_counter()
-    sampler.run(key, init_params=starts)
+    sampler.run(key, init_params=starts, extra_fields=["num_steps"])
+    steps = float(sampler.get_extra_fields()["num_steps"].mean())
+    print(f"NumPyro took {steps:.0f} gradients a draw.", file=sys.stderr)
     gammas = rho * np.exp(np.asarray(sampler.get_samples(group_by_chain=True), np.float64))
     return gammas / gammas.sum(axis=-1, keepdims=True), time.perf_counter() - start
 

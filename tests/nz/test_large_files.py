@@ -51,7 +51,7 @@ def write(path, columns, rows=slice(None)):
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(catalogs, "_MOST_HELD_BYTES", 0)
-    monkeypatch.setattr(parts, "_MOST_ROWS", 700)
+    monkeypatch.setattr(parts, "MOST_ROWS", 700)
     monkeypatch.setattr(parquet, "_BATCH_VALUES", 10_000)
     monkeypatch.setattr(census, "SUBSAMPLE", 2048)
 

@@ -63,6 +63,7 @@ def held():
 
 @pytest.fixture
 def small_subsample(monkeypatch):
+    monkeypatch.setattr(parts, "MOST_ROWS", 2 * CHUNK)
     monkeypatch.setattr(census, "SUBSAMPLE", 2048)
 
 
@@ -180,7 +181,7 @@ def test_the_rows_that_stay_exact_are_capped(held, small_subsample, monkeypatch)
 
 
 def test_the_subsample_is_fair_to_rare_strata_and_rare_true_redshifts(small_subsample, monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(parts, "MOST_ROWS", 1000)
     rare = np.arange(SIZE) % 100 == 1
     catalog = galaxies(np.argsort(Z), strata=rare, true_z=np.where(rare, 1.0, np.nan))
     sample = infer_nz(catalog, method="stack", draws=10).sample
@@ -192,7 +193,7 @@ def test_the_subsample_is_fair_to_rare_strata_and_rare_true_redshifts(small_subs
 
 
 def test_chunks_of_bad_rows_and_priors_by_object_stream(monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(parts, "MOST_ROWS", 1000)
     nodes, classes = np.linspace(0, 6, 61), np.arange(SIZE) % 3 - 1
     prior = Density(nodes, np.exp(np.outer([-1, 1], nodes)), classes)
     # A prior exp(k z) moves a Gaussian by k sigma^2.

@@ -9,7 +9,7 @@ import numpy as np
 
 from unsmear.nz.chunk import Chunk, taken
 
-_MOST_ROWS, _MOST_VALUES = 65_536, 4_000_000  # in one chunk
+MOST_ROWS, _MOST_VALUES = 65_536, 4_000_000  # in one chunk
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,4 @@ class Part:
 
 
 def rows_per_chunk(width: int) -> int:
-    return int(np.clip(_MOST_VALUES // width, 16, _MOST_ROWS))
+    return int(np.clip(_MOST_VALUES // width, 16, MOST_ROWS))

@@ -6,9 +6,9 @@ from typing import Protocol, Self, TypeVar
 
 from unsmear.base.machines import Machines
 from unsmear.base.progress import progress_bar
+from unsmear.nz import parts
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chunk import Chunk
-from unsmear.nz.parts import Part
 
 _MOST_TASKS = 4096  # Their results all go through one process.
 
@@ -38,16 +38,18 @@ def one_pass(
     return total
 
 
-def _batches(catalog: Catalog) -> Iterator[list[Part]]:
+def _batches(catalog: Catalog) -> Iterator[list[parts.Part]]:
+    """Wide rows come in short pieces. A run of them spares Parquet a search for each."""
     batch, rows = [], 0
+    least = max(parts.MOST_ROWS // 2, len(catalog) / _MOST_TASKS)
     for piece in catalog.pieces():
         batch.append(piece)
-        if (rows := rows + len(piece)) * _MOST_TASKS >= len(catalog):
+        if (rows := rows + len(piece)) >= least:
             yield batch
             batch, rows = [], 0
     if batch:
         yield batch
 
 
-def _add_up(work: Callable[[Chunk], _Sum], pieces: list[Part]) -> _Sum:
+def _add_up(work: Callable[[Chunk], _Sum], pieces: list[parts.Part]) -> _Sum:
     return reduce(lambda total, one: total.merge(one), (work(piece.read()) for piece in pieces))
