@@ -52,7 +52,7 @@ def group_fractions(
         noise = _draw_normal(rng, covariance, size, len(rho))
         noises[group] = noise[:, -size:]
         excess += noise[:, :size]
-    unweighted = sum(covariance[:size, :size] for covariance in covariances.values())
+    unweighted = np.sum([covariance[:size, :size] for covariance in covariances.values()], axis=0)
     slack = posterior.ripples.score_variance(posterior.compressed.likelihood, expansion.centre)
     if slack.any():
         excess += _draw_normal(rng, slack, size, len(rho))
