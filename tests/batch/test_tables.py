@@ -98,6 +98,16 @@ def test_the_table_of_lines_holds_the_truth_and_names_stay_text(tmp_path, capsys
     assert result.lines["area"][is_required].tolist() == [float(row["area"]) for row in lines]
 
 
+def test_upper_limits_are_printed(tmp_path, capsys):
+    path = save_columns(tmp_path / "a.csv", YS[:2])
+    options = ["--each", "column", "--upper-limits", "35.5", "--out", str(tmp_path)]
+    main(["lines", str(path), *QUICK_FLAGS, *options, "--seed", "1"])
+    printed = [line.split() for line in capsys.readouterr().out.splitlines()]
+    for row in rows(tmp_path / "spectra.csv"):
+        limits = [f"{float(row[f'{name}_limit_35.5']):.3g}" for name in ("height", "area")]
+        assert [row["spectrum"], "35.5", *limits] in printed
+
+
 @pytest.mark.parametrize(
     ("given", "options", "cause"),
     [

@@ -113,6 +113,7 @@ def test_csv_cells_stay_text(line_fit, nz_fit, tmp_path):
     line_fit.export(tmp_path / "lines.csv", to="csv")
     rows = rows_of(tmp_path / "lines.csv")
     assert [float(row["area_low"]) for row in rows[:2]] == [one.area.low for one in line_fit.lines]
+    assert [(row["line"], row["status"]) for row in rows[:2]] == [(k, "required") for k in "12"]
     assert rows[0]["y_unit"] == "'" + line_fit.spectrum.y_unit
     nz_fit.export(tmp_path / "nz.csv", to="csv")
     low = [row for row in rows_of(tmp_path / "nz.csv") if row["label"].startswith("'=low")]

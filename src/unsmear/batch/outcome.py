@@ -1,25 +1,21 @@
 """One spectrum of many: from where it is, to what is kept of its fit."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import BlankSpectrum, InputError
-from unsmear.base.estimate import Estimate
+from unsmear.batch.line_rows import line_rows, line_summary
 from unsmear.lines.count import count_lines
 from unsmear.lines.fit import LineFit
 from unsmear.lines.model import LineModel
 from unsmear.lines.spectrum import Spectrum
 
 Status = Literal["fitted", "blank", "unreadable", "failed"]
-
-FIGURES = ("position", "height", "area", "fwhm")
-_PARTS = {part.name: f"_{part.name}".removesuffix("_value") for part in fields(Estimate)}
-LINE_COLUMNS = ("probability", *(name + end for name in FIGURES for end in _PARTS.values()))
 
 
 class Source(Protocol):
@@ -49,21 +45,22 @@ class Outcome:
     error: str = ""
     count: int | None = None
     seed: int | None = None
-    lines: Floats = field(default_factory=lambda: np.empty((0, len(LINE_COLUMNS))))
+    lines: Floats = field(default_factory=lambda: line_rows([]))
     figures: Mapping[str, float] = field(default_factory=dict)
     x_unit: str = ""
     y_unit: str = ""
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def upper_limits(self) -> Iterator[tuple[str, float, float]]:
+        """The position of each as text, and the limits on height and area."""
+        for name, height in self.figures.items():
+            if (place := name.removeprefix("height_limit_")) != name:
+                yield place, height, self.figures[f"area_limit_{place}"]
+
     def answers(self) -> dict[str, Any]:
         """What is no single number, as `LineFit.summary` gives it."""
-        rows = (dict(zip(LINE_COLUMNS, row, strict=True)) for row in self.lines.tolist())
-        lines = [
-            {"probability": row["probability"]}
-            | {name: {part: row[name + end] for part, end in _PARTS.items()} for name in FIGURES}
-            for row in rows
-        ]
+        lines = [line_summary(row) for row in self.lines.tolist()]
         return {
             "lines": lines[: self.count],
             "candidates": lines[self.count :],
@@ -101,10 +98,6 @@ def explained(error: BaseException) -> str:
 
 
 def _kept(fit: LineFit, seed: int) -> Outcome:
-    rows = [
-        [line.probability, *(getattr(getattr(line, n), part) for n in FIGURES for part in _PARTS)]
-        for line in (*fit.lines, *fit.candidates)
-    ]
     figures = {
         "probability": sum(each.probability for each in fit.counts if each.count == fit.count),
         "probability_of_more": sum(
@@ -123,7 +116,7 @@ def _kept(fit: LineFit, seed: int) -> Outcome:
         "fitted",
         count=fit.count,
         seed=seed,
-        lines=np.array(rows, dtype=np.float64).reshape(-1, len(LINE_COLUMNS)),
+        lines=line_rows([*fit.lines, *fit.candidates]),
         figures={name: float(value) for name, value in figures.items()},
         x_unit=fit.spectrum.x_unit,
         y_unit=fit.spectrum.y_unit,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.batch.outcome import LINE_COLUMNS, Outcome
+from unsmear.batch.line_rows import LINE_COLUMNS
+from unsmear.batch.outcome import Outcome
 
 Columns = dict[str, NDArray[Any]]
 

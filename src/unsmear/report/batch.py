@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from unsmear.batch.outcome import FIGURES, Outcome
+from unsmear.batch.line_rows import FIGURES
+from unsmear.batch.outcome import Outcome
 from unsmear.report.terminal import Block, Table, format_entry, print_blocks, print_remarks
 
 _MOST_REMARKS = 10
@@ -13,7 +14,7 @@ def print_batch(
     names: Sequence[str], outcomes: Sequence[Outcome], seed: int, *, listed: bool
 ) -> None:
     """The totals, after every line if they are to be `listed`."""
-    lines = [_lines(names, outcomes)] if listed else []
+    lines = [_lines(names, outcomes), *_limits(names, outcomes)] if listed else []
     print_blocks([*lines, *_totals(outcomes, seed)])
 
 
@@ -54,3 +55,13 @@ def _lines(names: Sequence[str], outcomes: Sequence[Outcome]) -> Table:
         ] or [[name, "none" if one.status == "fitted" else one.status]]
     headers = ["spectrum", "line", "position", "height", "area", "FWHM", "P"]
     return Table(headers, rows, f"Lines ({title})".removesuffix(" ()"))
+
+
+def _limits(names: Sequence[str], outcomes: Sequence[Outcome]) -> Iterator[Table]:
+    rows = [
+        [name, place, f"{height:.3g}", f"{area:.3g}"]
+        for name, one in zip(names, outcomes, strict=True)
+        for place, height, area in one.upper_limits()
+    ]
+    if rows:
+        yield Table(["spectrum", "position", "height", "area"], rows, "Upper limits (95%)")

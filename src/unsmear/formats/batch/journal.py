@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from unsmear.base.errors import InputError
-from unsmear.batch.outcome import LINE_COLUMNS, Outcome
+from unsmear.batch.line_rows import LINE_COLUMNS
+from unsmear.batch.outcome import Outcome
 from unsmear.formats.columns import listing
 from unsmear.formats.files import reading
 from unsmear.formats.writing import replacing, writing
@@ -82,8 +83,8 @@ def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
         if old.get(name) != new.get(name)
     ]
     old, new = before["inputs"], now["inputs"]
-    inputs = {
-        "the input no longer has {}": [name for name in old if name not in new],
+    inputs = {  # A name without a checksum opened no file, and may be dropped.
+        "the input no longer has {}": [name for name in old if old[name] and name not in new],
         "the input now also has {}": [name for name in new if name not in old],
         "the content of {} has changed": [n for n in old if n in new and old[n] != new[n]],
     }

@@ -1,22 +1,19 @@
 """A result as one table: of its lines, or of its bins."""
 
-import csv
 import json
 import warnings
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from unsmear.batch.line_rows import FIGURES, LINE_COLUMNS, SUFFIXES, line_rows
 from unsmear.formats.exports.cosmology import shifts_and_stretches, tracers
 from unsmear.formats.files import optional_library
-from unsmear.formats.results.record import BAND, LINE_FIGURES, LineRecord, NzRecord
-from unsmear.formats.writing import spreadsheet_text
+from unsmear.formats.results.record import BAND, LineRecord, NzRecord
+from unsmear.formats.writing import write_rows
 
 Columns = dict[str, list[Any]]
-_SUFFIXES = {"value": "", "sd": "_sd", "low": "_low", "high": "_high"}
-_STATUSES = {"lines": "required", "candidates": "candidate"}
 
 
 def write_csv(record: LineRecord | NzRecord, path: Path) -> None:
@@ -24,7 +21,7 @@ def write_csv(record: LineRecord | NzRecord, path: Path) -> None:
     if isinstance(record, LineRecord):
         units, rows = record.answers["units"], len(columns["status"])
         columns |= {f"{axis}_unit": [unit] * rows for axis, unit in units.items()}
-    _write_rows(path, [list(columns), *zip(*columns.values(), strict=True)])
+    write_rows(path, columns, zip(*columns.values(), strict=True))
 
 
 def write_ecsv(record: LineRecord | NzRecord, path: Path) -> None:
@@ -46,15 +43,7 @@ def write_covariance(record: NzRecord, path: Path) -> None:
     names = [f"{what}_{label}" for what in ("shift", "stretch") for label in tracers(record)]
     covariance = np.cov(np.concatenate(shifts_and_stretches(record)))
     rows = ([name, *row] for name, row in zip(names, covariance.tolist(), strict=True))
-    _write_rows(path, [["parameter", *names], *rows])
-
-
-def _write_rows(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(
-            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in rows
-        )
+    write_rows(path, ["parameter", *names], rows)
 
 
 def _columns(record: LineRecord | NzRecord) -> Columns:
@@ -62,15 +51,13 @@ def _columns(record: LineRecord | NzRecord) -> Columns:
 
 
 def _line_columns(record: LineRecord) -> Columns:
-    lines = [line for key in _STATUSES for line in record.answers[key]]
+    """Numbered as in the report, with the candidates last."""
+    required, candidates = record.lines, record.candidates
+    rows = line_rows([*required, *candidates])
     return {
-        "status": [status for key, status in _STATUSES.items() for _ in record.answers[key]],
-        "probability": [line["probability"] for line in lines],
-        **{
-            name + suffix: [line[name][key] for line in lines]
-            for name in LINE_FIGURES
-            for key, suffix in _SUFFIXES.items()
-        },
+        "line": list(range(1, len(rows) + 1)),
+        "status": ["required"] * len(required) + ["candidate"] * len(candidates),
+        **dict(zip(LINE_COLUMNS, rows.T.tolist(), strict=True)),
     }
 
 
@@ -103,8 +90,8 @@ def _astropy_table(record: LineRecord | NzRecord) -> Any:
         x, y = record.answers["units"]["x"], record.answers["units"]["y"]
         table.meta |= {"XUNIT": x, "YUNIT": y}
         x, y = _unit(x), _unit(y)
-        for name, unit in zip(LINE_FIGURES, (x, y, x and y and x * y, x), strict=True):
-            for suffix in _SUFFIXES.values():
+        for name, unit in zip(FIGURES, (x, y, x and y and x * y, x), strict=True):
+            for suffix in SUFFIXES.values():
                 table[name + suffix].unit = unit
     return table
 
