@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from batch_helpers import QUICK, X, save_columns, spectra
 
-from unsmear import InputError, Profile, Spectrum, count_lines_in_each, read_spectra
+from unsmear import InputError, Profile, Spectrum, count_lines_in_each, load, read_spectra
 from unsmear.batch import outcome
 
 YS = spectra(4)
@@ -86,6 +86,18 @@ def test_changed_content_is_seen_under_the_same_size_and_date(finished):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     with pytest.raises(InputError, match=r"'b\.csv' has changed"):
         run(finished)
+
+
+def test_a_mistyped_name_may_be_dropped(tmp_path, fits_made):
+    save_columns(tmp_path / "a.csv", YS[:1])
+    run(tmp_path, files=["a.csv", "typo.csv"])
+    assert run(tmp_path, files=["a.csv"]).spectra["status"].tolist() == ["fitted"]
+    assert len(fits_made) == 1
+
+
+def test_a_folder_of_tables_is_no_saved_result(original):
+    with pytest.raises(InputError, match="tables of many spectra"):
+        load(original / "run")
 
 
 def test_spectra_in_memory_resume_too(tmp_path, fits_made):

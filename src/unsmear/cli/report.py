@@ -30,9 +30,9 @@ def report(
     from unsmear.formats.writing import check_destination
     from unsmear.report import lines, nz
     from unsmear.report.terminal import print_blocks, print_remarks
-    from unsmear.results.saved import SavedLines, load
+    from unsmear.results.saved import SavedLines, load, result_file
 
-    result = result / "result.nc" if result.is_dir() else result
+    result = result_file(result)
     saved = load(result)
     name = "report.html" if result.stem == "result" else f"{result.stem}.html"
     out = out or result.parent

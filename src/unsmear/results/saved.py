@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from unsmear.base.errors import InputError
 from unsmear.formats.files import FileName
 from unsmear.formats.results.netcdf import read_record
 from unsmear.formats.results.record import LineRecord, NzRecord
@@ -21,7 +22,18 @@ def load(path: FileName) -> SavedLines | SavedNz:
 
     `path` is the file, or the folder that holds result.nc.
     """
-    path = Path(path).expanduser()
-    record = read_record(path / "result.nc" if path.is_dir() else path)
+    record = read_record(result_file(Path(path).expanduser()))
     saved = SavedLines if isinstance(record, LineRecord) else SavedNz
     return saved(record.answers, record.provenance, record.variables)
+
+
+def result_file(path: Path) -> Path:
+    """The file itself, or that in a folder."""
+    if not path.is_dir():
+        return path
+    if not (path / "result.nc").exists() and (path / "spectra.csv").exists():
+        raise InputError(
+            f"{path} holds the tables of many spectra, and no result.nc. Read lines.csv, or fit "
+            "one spectrum alone, with its seed from spectra.csv."
+        )
+    return path / "result.nc"
