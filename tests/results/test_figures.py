@@ -65,10 +65,11 @@ def test_tempering_draws_each_counts_ladder():
         assert np.ptp(line.get_ydata() - row.tempering.mean_log_likelihood) < 1e-6
 
 
-def test_no_fit_is_drawn_across_an_excluded_range(line_fit):
+def test_nothing_is_drawn_across_an_excluded_range(line_fit):
     model = unsmear.LineModel(exclude=[(90, 110)], shape="gaussian", noise="known")
-    x, y = curve(unsmear.count_lines(line_fit.spectrum, model, seed=1).plot(), "fit")
-    assert np.nanmax(np.diff(x)) == 1 and np.isfinite(x + y).sum() == 179
+    figure = unsmear.count_lines(line_fit.spectrum, model, seed=1).plot()
+    for x, y in (curve(figure, "fit"), curve(figure, "data")):
+        assert np.nanmax(np.diff(x)) == 1 and np.isfinite(x + y).sum() == 179
 
 
 def test_thinning_a_long_spectrum_keeps_its_spikes():

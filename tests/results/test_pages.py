@@ -8,6 +8,7 @@ from matplotlib import pyplot
 
 import unsmear
 from unsmear.base.estimate import Estimate
+from unsmear.report.page.strips import strips
 from unsmear.report.terminal import format_estimate
 
 
@@ -57,6 +58,33 @@ def test_results_with_little_in_them_still_report(tmp_path):
     assert "as asked" in report(unsmear.count_lines(noise, count=0, seed=1), tmp_path).text
     lone = unsmear.infer_nz(unsmear.Catalog.from_redshifts([0.5]), method="stack", edges=[0, 1])
     assert "1 of the catalog's 1 rows" in report(lone, tmp_path).text
+
+
+def test_a_report_gives_each_sections_noise(tmp_path):
+    x = np.arange(400.0)
+    y = np.random.default_rng(1).normal(0, np.where(x < 200, 1, 5))
+    model = unsmear.LineModel(shape="gaussian", fwhm=3, baseline="none", noise="white", seams=[200])
+    fit = unsmear.count_lines(unsmear.Spectrum(x, y), model, seed=1)
+    text = report(fit, tmp_path).text
+    first, second = (Estimate(**one["shared"]["noise_scale"]) for one in fit.summary()["sections"])
+    assert text.index(format_estimate(first)) < text.index(format_estimate(second))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_strips_cover_the_spectrum_and_each_can_be_drawn(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(0, 1, rng.integers(1300, 9000)).round(rng.integers(2, 9)))
+    low, high = np.array(strips(x, rng.uniform(0, 1, seed**2) ** 6)).T
+    assert [*low, x[-1]] == [x[0], *high] and low.size <= 8
+    assert min(np.searchsorted(x, high) - np.searchsorted(x, low)) >= 20
+
+
+def test_strips_narrow_where_lines_crowd_and_cut_none():
+    positions = np.arange(20.0, 1000, 20)
+    ends = np.array(strips(np.arange(8000.0), positions))[1:, 0]
+    assert np.histogram(positions, [0, *ends, 8000])[0].max() < positions.size / 2
+    assert np.abs(ends[:, None] - positions).min() >= 10
+    assert strips(np.arange(1000.0), positions[:5]) == []
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,11 @@ class LineRecord(Record):
         return [_line(row) for row in self.answers["candidates"]]
 
     @property
+    def section_summaries(self) -> list[dict[str, Any]]:
+        """Of the stretches that were fitted apart, if the result lists them."""
+        return list(self.answers.get("sections", ()))
+
+    @property
     def spectrum(self) -> Spectrum:
         """The points that were fitted."""
         data, units = self.arrays("observed_data"), self.answers["units"]

@@ -11,7 +11,7 @@ from unsmear.base.arrays import Floats
 from unsmear.batch.tables import Columns
 from unsmear.report.figures.style import WIDTH, literal, new_figure, styled
 
-_NOT_MEASURED = "#DDDDDD"
+_NOT_MEASURED = "#DDDDDD"  # No palette here may pass through this grey.
 
 
 @styled
@@ -29,7 +29,7 @@ def maps(maps: Columns, wcs: Any, x_unit: str, y_unit: str) -> Figure:
         ("Lines required", "", maps["count"], "viridis", (-0.5, most + 0.5)),
         ("P(that count)", "", maps["probability"], "cividis", (0, 1)),
         ("Summed area", f"{y_unit} {x_unit}" if x_unit and y_unit else "", summed, "magma", None),
-        ("Strongest: position", x_unit, position, "coolwarm", None),
+        ("Strongest: position", x_unit, position, "RdYlBu_r", None),
         ("Strongest: FWHM", x_unit, fwhm, "viridis", None),
         ("Strongest: height", y_unit, height, "magma", None),
     ]

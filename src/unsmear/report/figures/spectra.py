@@ -15,6 +15,7 @@ from unsmear.report.figures import style
 from unsmear.report.figures.style import Where
 
 _MOST_MARKERS, _MOST_ERROR_BARS, _COLUMNS = 1500, 200, 2000
+_MOST_SEAMS = 40  # More would hide the residuals.
 _LABEL_GAP = 0.028  # of the range of x
 _WIDE_RANGE = 100.0
 
@@ -41,14 +42,17 @@ def spectrum(
     trace = dots if x.size <= _MOST_MARKERS else {"color": style.GREY, "lw": 0.4}
     if data.sigma is not None and x.size <= _MOST_ERROR_BARS:
         top.vlines(x, y - data.sigma[shown], y + data.sigma[shown], "0.82", lw=0.7, zorder=0)
-    top.plot(x, y, label="data", zorder=1, **trace)
-    bottom.plot(x, curves["residual"][shown], **trace)
-    bottom.axhspan(-2, 2, color=style.FIT, alpha=0.1, lw=0)
-    bottom.axhline(0, color=style.FIT, lw=0.8)
-
     gaps = _gaps(data.x, shown)  # NaN ends a curve.
     broken = np.insert(x, gaps, np.nan)
     band = {name: np.insert(values[shown], gaps, np.nan) for name, values in curves.items()}
+    top.plot(broken, np.insert(y, gaps, np.nan), label="data", zorder=1, **trace)
+    bottom.plot(broken, band["residual"], **trace)
+    bottom.axhspan(-2, 2, color=style.FIT, alpha=0.1, lw=0)
+    bottom.axhline(0, color=style.FIT, lw=0.8)
+    seams = [section["low"] for section in record.section_summaries[1:]]
+    if 0 < len(seams := [at for at in seams if ends[0] < at < ends[1]]) <= _MOST_SEAMS:
+        bottom.vlines(seams, 0, 1, style.BLACK, ":", lw=0.7, transform=bottom.get_xaxis_transform())
+
     style.band(top, broken, band, style.FIT, "fit, 68% and 95%")
     top.plot(broken, band["baseline"], "--", color=style.BLACK, lw=0.9, label="baseline")
     _draw_components(top, record)

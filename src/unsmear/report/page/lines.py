@@ -1,7 +1,5 @@
 """The page of a count of lines."""
 
-import math
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,9 @@ from unsmear.report import figures
 from unsmear.report.figures.line_counts import corner_columns
 from unsmear.report.lines import details, verdict
 from unsmear.report.page.sections import Blocks, Page, facts, in_words, picture
-from unsmear.report.terminal import format_entry
+from unsmear.report.page.strips import strips
+from unsmear.report.terminal import Summary, Table, format_entry
 
-_LINES_PER_STRIP, _POINTS_PER_STRIP, _MOST_STRIPS = 12, 1200, 8
 _MOST_IN_CORNER = 8
 _CHOICES = {
     "shape": {"auto": "anything from Gaussian to Lorentzian, perhaps asymmetric"},
@@ -60,6 +58,8 @@ def _answer(record: LineRecord) -> Blocks:
         caption += " Numbers are rows of the table of lines."
     if record.candidates:
         caption += " A ? marks a weaker candidate."
+    if len(record.section_summaries) > 1:
+        caption += " Dotted lines part the sections, each of which has its own baseline."
     yield picture(caption, figures.spectrum, record)
     if record.lines or record.candidates:
         yield "Values are medians ± half the 68% interval. P is the probability of a line there."
@@ -67,12 +67,10 @@ def _answer(record: LineRecord) -> Blocks:
 
 
 def _detail(record: LineRecord) -> Blocks:
-    x = record.spectrum.x
-    strips = max(record.count / _LINES_PER_STRIP, x.size / _POINTS_PER_STRIP)
-    if (strips := min(math.ceil(strips), _MOST_STRIPS, x.size // 20)) > 1:
-        for low, high in pairwise(np.unique(np.quantile(x, np.linspace(0, 1, strips + 1)))):
-            caption = f"The fit from {low:.5g} to {high:.5g}."
-            yield picture(caption, figures.spectrum, record, between=(low, high))
+    positions = np.array([line.position.value for line in record.lines])
+    for low, high in strips(record.spectrum.x, positions):
+        caption = f"The fit from {low:.5g} to {high:.5g}."
+        yield picture(caption, figures.spectrum, record, between=(low, high))
     if not record.provenance["fixed_count"]:
         caption = (
             "The required count is the largest that is reached with probability 0.95. It need not "
@@ -109,6 +107,25 @@ def _diagnostics(record: LineRecord) -> Blocks:
     if shared := record.answers["shared"]:
         entries = {name.replace("_", " "): format_entry(one) for name, one in shared.items()}
         yield facts(entries, "Shape and noise, as inferred")
+    if len(sections := record.section_summaries) > 1:
+        yield _sections(sections)
+
+
+def _sections(sections: list[Summary]) -> Table:
+    """What `shared` and the diagnostics say of a spectrum in one piece."""
+    names = list(dict.fromkeys(name for one in sections for name in one["shared"]))
+    rows = [
+        [
+            f"{one['low']:.6g} to {one['high']:.6g}",
+            str(one["count"]),
+            in_words(one["converged"]),
+            f"{one['max_rhat']:.2f}",
+            *(format_entry(one["shared"][n]) if n in one["shared"] else "" for n in names),
+        ]
+        for one in sections
+    ]
+    headers = ["x", "lines", "converged", "R-hat", *(name.replace("_", " ") for name in names)]
+    return Table(headers, rows, "Sections, with the shape and noise inferred in each")
 
 
 def _input(record: LineRecord) -> Blocks:
@@ -116,12 +133,8 @@ def _input(record: LineRecord) -> Blocks:
     errors = "with their errors" if data.sigma is not None else "without stated errors"
     extent = f"{data.x[0]:g} to {data.x[-1]:g} {data.x_unit}".rstrip()
     yield f"{len(data):,} points from {extent} were fitted, {errors}."
-    if len(sections := record.answers.get("sections", ())) > 1:
-        seams = ", ".join(f"{section['low']:.6g}" for section in sections[1:])
-        yield (
-            f"They were fitted in {len(sections)} sections, each with its own line shape, baseline "
-            f"and noise, which meet at {seams}."
-        )
+    if (sections := len(record.section_summaries)) > 1:
+        yield f"They form {sections} sections, each with its own line shape, baseline and noise."
     yield from record.answers["notes"]
 
 
