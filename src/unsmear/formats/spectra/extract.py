@@ -1,6 +1,7 @@
 """One spectrum out of a table, which may hold many."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -52,7 +53,11 @@ def extract_spectrum(
             transmittance=any(
                 means("transmittance", n) for n in (y_name, y_unit, bare(y_name) + y_unit)
             ),
-            notes=[*table.notes, *_about_repeats(table, xs), f"Columns: {', '.join(used)}."],
+            notes=[
+                *table.notes,
+                *_about_repeats(table, xs, y_name),
+                f"Columns: {', '.join(used)}.",
+            ],
         )
     except InputError as error:
         if not np.nan_to_num(ys).any() or not all(map(_holds_any, amounts.values())):
@@ -60,13 +65,25 @@ def extract_spectrum(
         raise InputError(f"{table.source}: {error}") from None
 
 
-def _about_repeats(table: Table, xs: Floats) -> list[str]:
+def _about_repeats(table: Table, xs: Floats, y_name: str) -> list[str]:
     """A long table of several spectra also reads as one."""
-    texts = [name for name, column in table.columns.items() if column.dtype.kind in "OSU"]
-    labels = [name for name in table.named_like("id") + texts if table.shape(name) == xs.shape]
-    if not labels or np.unique(xs).size > xs.size / 2:
+    if np.unique(xs).size > xs.size / 2:
         return []
-    return [f"x repeats, yet all rows were taken as one spectrum. --ids {labels[0]} parts them."]
+    texts = [name for name, column in table.columns.items() if column.dtype.kind in "OSU"]
+    numbered = (name for name in table.numeric() if name != y_name and _parts(table, name, xs))
+    for name in chain(table.named_like("id"), texts, numbered):
+        if table.shape(name) == xs.shape:
+            return [f"x repeats, yet all rows were taken as one spectrum. --ids {name} parts them."]
+    return []
+
+
+def _parts(table: Table, name: str, xs: Floats) -> bool:
+    """Whether a column's few values part the rows into spectra in which no x repeats."""
+    if table.shape(name) != xs.shape:
+        return False
+    labels, owners = np.unique(table.values(name), return_inverse=True)
+    is_few = labels.size * MIN_POINTS <= xs.size
+    return is_few and np.unique(owners + 1j * xs, equal_nan=False).size == xs.size
 
 
 def _holds_any(errors: Floats | float) -> bool:
