@@ -122,6 +122,7 @@ class _TableColumn:
         return self[:1]
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
+        values: NDArray[Any]
         if self.is_plain:
             values = np.asarray(self.records)[self.name][rows]
         else:  # Sliced first, so that astropy scales and decodes only these rows.

@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from dataclasses import asdict
 from pathlib import Path
-from threading import Lock
 from typing import Any, get_args
 
 import numpy as np
@@ -13,14 +11,13 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.batch.tables import Columns, text_column
 from unsmear.formats.columns import ColumnName
-from unsmear.formats.files import FileName, reading
+from unsmear.formats.files import FileName
 from unsmear.formats.results.provenance import describe_file
 from unsmear.formats.spectra import stated_errors, stated_index
 from unsmear.formats.spectra.contents import Contents, Each, Reading, contents_of
 from unsmear.formats.spectra.grid import Grid
+from unsmear.formats.spectra.shelf import File, OnDisk, Shelf, stamp_of
 from unsmear.lines.spectrum import Spectrum
-
-Stamp = tuple[int, int]  # A file's size and date.
 
 
 def read_spectra(
@@ -64,64 +61,6 @@ def read_spectra(
     return Spectra(files, how)
 
 
-@dataclass(frozen=True)
-class File:
-    """An input as it was when it was listed, or why it could not be."""
-
-    path: Path
-    how: Reading
-    sha256: str = ""
-    stamp: Stamp = (0, 0)
-    error: InputError | None = None
-
-
-class Shelf:
-    """Keeps the last files open, since the next spectrum is most likely in one of them."""
-
-    def __init__(self) -> None:
-        self.lock = Lock()
-        self.open: list[tuple[File, Stamp, Contents]] = []
-
-    def read(self, file: File, number: int) -> Spectrum:
-        if file.error:
-            raise file.error
-        with self.lock:
-            stamp = _stamp(file.path)
-            contents = next((one[2] for one in self.open if one[:2] == (file, stamp)), None)
-            if contents is None:
-                # Another machine's copy may have another date.
-                if stamp != file.stamp and describe_file(file.path)["sha256"] != file.sha256:
-                    raise InputError(f"{file.path} is not as it was when it was first read.")
-                contents = self.keep(file, stamp, contents_of(file.path, file.how))
-            spectrum = contents.read(number)
-        return spectrum if file.how.range is None else spectrum.between(*file.how.range)
-
-    def keep(self, file: File, stamp: Stamp, contents: Contents) -> Contents:
-        self.open = [*self.open[-1:], (file, stamp, contents)]
-        return contents
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Sent to a worker, any shelf is that worker's own."""
-        return _workers_shelf, ()
-
-
-@cache
-def _workers_shelf() -> Shelf:
-    return Shelf()
-
-
-@dataclass(frozen=True)
-class OnDisk:
-    """Where a spectrum is: all that a worker is sent."""
-
-    file: File
-    number: int
-    shelf: Shelf = field(repr=False)
-
-    def read(self) -> Spectrum:
-        return self.shelf.read(self.file, self.number)
-
-
 class Spectra:
     """Spectra on disk. `spectra[k]` reads one, and `spectra.names[k]` is its name."""
 
@@ -143,7 +82,7 @@ class Spectra:
     def _listed(self, path: Path, is_alone: bool) -> tuple[File, Contents]:
         path, sha256 = path.absolute(), ""  # As a worker will name it.
         try:
-            stamp, sha256 = _stamp(path), describe_file(path)["sha256"]
+            stamp, sha256 = stamp_of(path), describe_file(path)["sha256"]
             file = File(path, self.how, sha256, stamp)
             return file, self._shelf.keep(file, stamp, contents_of(path, self.how))
         except InputError as error:
@@ -193,9 +132,3 @@ def _titles(paths: list[Path]) -> list[str]:
         return [path.name for path in whole]
     shared = os.path.commonpath(whole)
     return [path.relative_to(shared).as_posix() for path in whole]
-
-
-def _stamp(path: Path) -> Stamp:
-    with reading(path):
-        status = path.stat()
-    return status.st_size, status.st_mtime_ns
