@@ -8,6 +8,7 @@ from matplotlib import pyplot
 
 import unsmear
 from unsmear.base.estimate import Estimate
+from unsmear.report.lines import verdict
 from unsmear.report.page.strips import strips
 from unsmear.report.terminal import format_estimate
 
@@ -58,6 +59,12 @@ def test_results_with_little_in_them_still_report(tmp_path):
     assert "as asked" in report(unsmear.count_lines(noise, count=0, seed=1), tmp_path).text
     lone = unsmear.infer_nz(unsmear.Catalog.from_redshifts([0.5]), method="stack", edges=[0, 1])
     assert "1 of the catalog's 1 rows" in report(lone, tmp_path).text
+
+
+@pytest.mark.parametrize(("candidates", "words"), [([], "no sign"), ([{}], "weaker candidates")])
+def test_the_verdict_does_not_deny_a_candidate(candidates, words):
+    counts = [{"count": 60, "probability": 1.0, "log_evidence": None}]
+    assert words in verdict({"count": 60, "counts": counts, "candidates": candidates}, fixed=False)
 
 
 def test_a_report_gives_each_sections_noise(tmp_path):

@@ -45,6 +45,8 @@ def verdict(summary: Summary, *, fixed: bool) -> str:
         return f"{lines} fitted, as asked; no other count was tried."
     if last["log_evidence"] is not None and last["count"] == count:
         return f"{lines} required; more were not tried."
+    if more < _NOT_EXCLUDED and summary["candidates"]:  # A long spectrum's counts leave them out.
+        return f"{lines} required; weaker candidates are listed apart."
     if more < _NOT_EXCLUDED:
         return f"{lines} required; there is no sign of {'more' if count else 'any'}."
     another = _NEXT[count] if count < len(_NEXT) else "another"
