@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench validate
 
 demo: .venv/.has-fits,parquet
 	$(BIN)/unsmear demo --out demo
@@ -13,6 +13,15 @@ lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/.has-bench
+	$(BIN)/python benchmarks/nz_speed.py
+	$(BIN)/python benchmarks/nz_speed.py --galaxies 500000 --peer-draws 100
+	$(BIN)/python benchmarks/lines_speed.py
+
+validate: .venv/.has-bench
+	$(BIN)/python validation/nz.py
+	$(BIN)/python validation/lines.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -31,6 +31,10 @@ def blend(rng):
     return [(centre - 0.4 * fwhm, heights[0], fwhm), (centre + 0.4 * fwhm, heights[1], fwhm)]
 
 
+def uneven_blend(rng):
+    return [(x, height, fwhm * np.exp(rng.normal(0, 0.1))) for x, height, fwhm in blend(rng)]
+
+
 def separate(rng):
     fwhm = rng.uniform(4, 12)
     centres = np.array([50, 125, 200]) + rng.uniform(-12, 12, 3)
@@ -45,6 +49,7 @@ ROWS = {
     "two lines 0.8 FWHM apart, 30 sigma high": (blend, False),
     "three separate lines, 8 to 48 sigma high": (separate, False),
     "the same in smoothed noise": (separate, True),
+    "the blend, with widths that scatter by 10%": (uneven_blend, False),
 }
 
 
