@@ -16,7 +16,7 @@ lint: .venv/.has-test .venv/.has-lint
 
 bench: .venv/.has-bench
 	$(BIN)/python benchmarks/nz_speed.py
-	$(BIN)/python benchmarks/nz_speed.py --galaxies 500000 --peer-draws 100
+	$(BIN)/python benchmarks/nz_speed.py --galaxies 500000 --peer-draws 300 --peer-warm-up 100
 	$(BIN)/python benchmarks/lines_speed.py
 
 validate: .venv/.has-bench

@@ -4,8 +4,8 @@ Both sample the same posterior (80 bins, Dirichlet(1) plus 1,000 reference redsh
 arrays, on every core. Imports and unsmear's cached compilation are not timed.
 
 A peer that runs a short chain is credited with the full one: its sampling time and its ESS are
-scaled up, but not its set-up or warm-up. Its ESS is then the median over bins, since the least of
-80 noisy estimates would be too low.
+scaled up, but not its set-up or warm-up. Keep 250 draws or more: the least of 80 noisier estimates
+of ESS would be too low.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def timed(name, sample):
     if (factor := DRAWS / draws.shape[1]) > 1:
         print(f"| {name}, as run | {count:,} | {seconds:.2f} | {cpu:.2f} | {ess:,.0f} | |")
         longer = 1 + (factor - 1) * sampling / seconds
-        name, count, ess = f"{name}, scaled up", CHAINS * DRAWS, factor * np.median(each)
+        name, count, ess = f"{name}, scaled up", CHAINS * DRAWS, factor * each.min()
         seconds, cpu = longer * seconds, longer * cpu
     print(f"| {name} | {count:,} | {seconds:.2f} | {cpu:.2f} | {ess:,.0f} | {ess / seconds:,.1f} |")
     return draws, ess / seconds

@@ -155,7 +155,7 @@ def grow(sizes, cores):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spectra", type=int, default=200, help="for each comparison; 0 for none")
+    parser.add_argument("--spectra", type=int, default=1000, help="for each comparison; 0 for none")
     parser.add_argument(
         "--sizes", type=int, nargs="*", default=[10, 100, 1000, 10_000], help="multiples of 10"
     )

@@ -88,6 +88,14 @@ def test_few_broad_lines_and_stated_counts_are_not_cut():
         count_lines(narrow, LineModel(seams=[5000]))
 
 
+@pytest.mark.parametrize(
+    ("stated", "asked"), [({"known": [500]}, {}), ({}, {"upper_limits": [500]})]
+)
+def test_a_position_far_inside_a_gap_is_refused(stated, asked):
+    with pytest.raises(InputError, match="at 500 is in a gap, 101 from"):
+        count_lines(spectrum_of([], 900), LineModel(exclude=[(400, 600)], **stated), **asked)
+
+
 def test_a_result_in_sections_is_saved_and_reported(tmp_path):
     centres = [100, 106, 500, 800, 805]
     spectrum = spectrum_of([(centre, 25, 5) for centre in centres], 900)

@@ -46,7 +46,7 @@ def about_data(points: Spectrum, as_counts: bool) -> Iterator[str]:
 def about_sampling(sections: list[Section], counts: list[Count], precision: float) -> Iterator[str]:
     remedy = "State a precision, which allows a longer run, or fit a narrower range."
     if unsettled := [section for section in sections if not section.convergence.converged]:
-        ends = (one.points.x[one.holds(one.points.x)][[0, -1]] for one in unsettled[:_MOST_NAMED])
+        ends = (one.extent for one in unsettled[:_MOST_NAMED])
         where = ", ".join(f"from {low:.6g} to {high:.6g}" for low, high in ends)
         if len(unsettled) > _MOST_NAMED:
             where += f" and in {len(unsettled) - _MOST_NAMED} more sections"

@@ -9,13 +9,14 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
+from unsmear.base.seeds import chosen_seed
 from unsmear.lines.defaults import resolve
 from unsmear.lines.evidence import at_count, refine
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.laplace import Laplace, laplace_evidence
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import Settings, chosen_seed, sample_ladder, warm_ladder
+from unsmear.lines.sampling import Settings, sample_ladder, warm_ladder
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.thermodynamic import thermodynamic_integral

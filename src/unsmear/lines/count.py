@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsmear.base.errors import InputError
+from unsmear.base.seeds import chosen_seed
 from unsmear.kernels.lines import layout as at
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
@@ -16,7 +17,7 @@ from unsmear.lines.model import LineModel
 from unsmear.lines.posterior import DRAWS
 from unsmear.lines.priors import as_numbers
 from unsmear.lines.robustness import try_variants
-from unsmear.lines.sampling import Settings, chosen_seed, log_count_prior, with_count
+from unsmear.lines.sampling import Settings, log_count_prior, with_count
 from unsmear.lines.sections import COUNTED, Curves, Section, sample_sections
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.windows import cut
@@ -63,7 +64,7 @@ def count_lines(
         model = with_count(model, count)
     points, model = prepare(spectrum, model)
     probes = as_numbers("upper_limits", upper_limits).ravel()
-    check_inside(points, "The upper limit", probes)
+    check_inside(points, model, "The upper limit", probes)
     model, windows = cut(points, model, max_lines)
 
     sections, counts = sample_sections(windows, settings)

@@ -27,6 +27,7 @@ SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
 # In sigma, summed over a line. A prior that went lower would fill with lines that cannot be seen.
 _FAINTEST = 3.0
 _NARROWEST = 1.5  # points; anything sharper is a spike
+_WIDEST_GAP = 10  # points, from a stated position to the data
 _KNOT_SPACING = 4.0  # typical FWHM
 MEAN_COUNT = 2.0
 
@@ -147,7 +148,7 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
         raise InputError('noise "poisson" needs a baseline, for the rate between the lines.')
     if np.ptp(y) == 0 and model.noise in ("auto", "white"):
         raise InputError(f"Every point has y = {y[0]:g}, so there is nothing to fit. Check y.")
-    check_inside(points, "The known line", model.known)
+    check_inside(points, model, "The known line", model.known)
     if model.position is not None:
         low, high = bounds(model.position)
         if high < x[0] or low > x[-1]:
@@ -158,8 +159,16 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
         raise InputError("This model was resolved for other points. Set its scales to None.")
 
 
-def check_inside(points: Spectrum, name: str, positions: Iterable[float]) -> None:
-    low, high = points.x[[0, -1]]
+def check_inside(points: Spectrum, model: LineModel, name: str, positions: Iterable[float]) -> None:
+    """Far inside a gap, a line's size would be that of its prior."""
+    x = points.x
     for position in positions:
-        if not low <= position <= high:
-            raise InputError(f"{name} at {position:g} is outside the data, {low:g} to {high:g}.")
+        if not x[0] <= position <= x[-1]:
+            raise InputError(f"{name} at {position:g} is outside the data, {x[0]:g} to {x[-1]:g}.")
+        nearest = min(np.abs(x - position - offset).min() for offset, _ in model.multiplet)
+        widest = bounds(model.fwhm)[1] if model.fwhm else 0.0
+        if nearest > max(_WIDEST_GAP * np.interp(position, x, spacing(x)), widest):
+            raise InputError(
+                f"{name} at {position:g} is in a gap, {nearest:g} from the nearest fitted point. "
+                "Leave it out, or state a fwhm that reaches the data."
+            )

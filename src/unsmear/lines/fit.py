@@ -137,7 +137,7 @@ class LineFit:
         }
 
     def _section_summary(self, section: Section) -> dict[str, Any]:
-        low, high = np.clip([section.low, section.high], *self.spectrum.x[[0, -1]]).tolist()
+        low, high = section.extent
         shared = {name: asdict(each) for name, each in shared_estimates(section).items()}
         answers = {"low": low, "high": high, "count": section.count, "shared": shared}
         return answers | asdict(section.convergence)

@@ -139,7 +139,8 @@ class Ladder:
         moves[[at.SHARPEN, at.SUBSIDE]] = (rate[[at.SPIKE, at.SWELL]] > 0) * (1 + parts / 3)
         moves[at.STRAY_JUMP] = rate[_STRAYS].any() * (3 + search + number[_STRAYS].sum())
         if counting:
-            moves[[at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT]] *= 0.35, 0.5, 0.3, 0.6, 2.2
+            moves[at.GLIDE] = min(moves[at.GLIDE], 1 + parts / 10)
+            moves[[at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT]] *= 0.45, 0.4, 0.3, 0.8, 2.2
         self.set_rungs(moves=moves.round())
 
     def typical_number(self) -> Floats:

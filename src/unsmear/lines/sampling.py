@@ -1,7 +1,6 @@
 """One whole run of the sampler on an explicit model."""
 
 import math
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -69,11 +68,6 @@ class Settings:
 
     def for_probabilities(self) -> "Settings":
         return replace(self, max_lines=None, precision=None)
-
-
-def chosen_seed(seed: int | None) -> int:
-    """A run without a seed gets one, so that it can be repeated."""
-    return secrets.randbelow(2**31) if seed is None else seed
 
 
 def check_whole(name: str, value: object, low: int, high: int) -> None:

@@ -59,6 +59,11 @@ class Section:
     def holds(self, x: Floats) -> Bools:
         return (self.low <= x) & (x < self.high)
 
+    @property
+    def extent(self) -> tuple[float, float]:
+        """`low` and `high`, within the data."""
+        return max(self.low, float(self.points.x[0])), min(self.high, float(self.points.x[-1]))
+
     def own(self, *kinds: int) -> Bools:
         """(draws, slots): the parts of these kinds that lie in the section."""
         return of_kinds(self.draws, *kinds) & self.holds(self.figures[..., POSITION])

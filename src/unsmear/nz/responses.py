@@ -13,7 +13,7 @@ from unsmear.nz.density import Density
 from unsmear.nz.integrals import Integrals
 from unsmear.nz.interim import relative_prior, stated_likelihoods
 
-_CACHED_VALUES = 250_000  # about what a core's own cache holds
+_PIECE_VALUES = 500_000  # Fewer cost more in Python; more fall out of the cache.
 
 
 class Responder:
@@ -47,4 +47,4 @@ class Responder:
 
     def pieces(self, chunk: Chunk) -> Iterator[Chunk]:
         """The best sizes to work on."""
-        return chunk.split(max(_CACHED_VALUES // self._cells.size, 256))
+        return chunk.split(max(_PIECE_VALUES // self._cells.size, 256))

@@ -11,6 +11,7 @@ from typing import Any
 from unsmear.base.cluster import Scheduler
 from unsmear.base.errors import InputError
 from unsmear.base.progress import progress_bar
+from unsmear.base.seeds import chosen_seed
 from unsmear.batch.dispatch import fit_each
 from unsmear.batch.outcome import InMemory, Outcome, Source
 from unsmear.batch.tables import Columns, text_column
@@ -21,7 +22,7 @@ from unsmear.formats.spectra.many import Spectra
 from unsmear.lines.model import LineModel
 from unsmear.lines.posterior import FEW_DRAWS
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import check_whole, chosen_seed
+from unsmear.lines.sampling import check_whole
 from unsmear.lines.spectrum import Spectrum
 from unsmear.results.batch_result import BatchResult
 

@@ -37,15 +37,9 @@ def update_shared(
         log_ratio += log_prior_of_all(problem, state, parts)
     if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
         log_ratio = -math.inf
-    reshapes = which <= at.WIDTH
-    if log_ratio > -math.inf and (reshapes or which >= at.NOISE):
-        accepted = _try_everywhere(rng, problem, chain, reshapes, log_ratio)
-    else:
-        accepted = accepts(rng, log_ratio)
+    accepted = _decide(rng, problem, chain, which <= at.WIDTH, which >= at.NOISE, log_ratio)
     if not accepted:
-        set_shared(problem, chain, which, unit)
-        for slot in range(stretched):
-            parts[slot] = backup[slot]
+        _undo(problem, chain, which, unit, backup[:stretched])
     rung.step[which] = tune(rung, rung.step[which], accepted)
 
 
@@ -71,20 +65,23 @@ def update_pool(rng: Generator, problem: Problem, chain: Chain, backup: Records)
             parts[slot].fwhm = centre * (parts[slot].fwhm / centre) ** power
             log_ratio += math.log(power)
     log_ratio += log_prior_of_all(problem, state, parts)
-    if spread and log_ratio > -math.inf:
-        accepted = _try_everywhere(rng, problem, chain, True, log_ratio)
-    else:
-        accepted = accepts(rng, log_ratio)
-    if not accepted:
-        set_shared(problem, chain, which, unit)
-        for slot in range(spread):
-            parts[slot] = backup[slot]
+    if not _decide(rng, problem, chain, spread > 0, False, log_ratio):
+        _undo(problem, chain, which, unit, backup[:spread])
 
 
 @routine
-def _try_everywhere(
-    rng: Generator, problem: Problem, chain: Chain, reshapes: bool, log_ratio: float
+def _undo(problem: Problem, chain: Chain, which: int, unit: float, parts: Records) -> None:
+    set_shared(problem, chain, which, unit)
+    for slot in range(parts.size):
+        chain.parts[slot] = parts[slot]
+
+
+@routine
+def _decide(
+    rng: Generator, problem: Problem, chain: Chain, reshapes: bool, is_noise: bool, log_ratio: float
 ) -> bool:
+    if log_ratio == -math.inf or not (reshapes or is_noise):
+        return accepts(rng, log_ratio)
     state, curves, trial = chain.state, chain.curves, chain.trial
     model = trial if reshapes else curves
     if reshapes:
