@@ -116,6 +116,14 @@ def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
     return worst
 
 
+def thinned(snapshots: Snapshots, draws: int) -> Snapshots:
+    """About so many draws, evenly from each run, without the slots that none of them uses."""
+    runs, each = snapshots.states.shape
+    kept = np.linspace(0, each - 1, min(-(-draws // runs), each)).round().astype(int)
+    fewer = Snapshots(*(array.take(kept, axis=1) for array in snapshots))
+    return fewer._replace(parts=fewer.parts[..., : fewer.states["used"].max() + 1].copy())
+
+
 def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float) -> Posterior:
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
     level that makes a line required, or until `budget` is spent."""
@@ -134,8 +142,7 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
         ).all()
         drawn = trace.snapshots.states.size
         if drawn >= draws and ((settled and rhat <= _MAX_RHAT) or ladder.work >= budget):
-            every = max(drawn // max(draws, _PLENTY), 1)
-            snapshots = Snapshots(*(array[:, ::every].copy() for array in trace.snapshots))
+            snapshots = thinned(trace.snapshots, max(draws, _PLENTY))
             rhat = max(rhat, _worst_line_rhat(ladder.problem, snapshots))
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size

@@ -17,7 +17,7 @@ from unsmear.lines.answers import Count
 from unsmear.lines.evidence import log_evidences
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import DRAWS, Posterior, Schedule, sample_posterior, warm_up
+from unsmear.lines.posterior import DRAWS, Posterior, Schedule, sample_posterior, thinned, warm_up
 from unsmear.lines.problem import build_problem
 from unsmear.lines.start import blank_run
 from unsmear.lines.windows import Window
@@ -106,7 +106,11 @@ def sample_all(
 
         def sample(k: int) -> tuple[Posterior, list[Count]]:
             ladder = _warm_ladder(windows[k], k, settings, pool, on_work)
-            return sample_ladder(ladder, windows[k].model, settings)
+            posterior, counts = sample_ladder(ladder, windows[k].model, settings)
+            if len(windows) > 1:  # All get as many draws, and no more than were asked for.
+                snapshots = thinned(posterior.snapshots, settings.draws)
+                posterior = replace(posterior, snapshots=snapshots)
+            return posterior, counts
 
         first = sample(0)  # in this thread, which Ctrl-C reaches while Numba compiles
         return [first, *waiting.map(sample, range(1, len(windows)))]

@@ -90,12 +90,9 @@ def sample_sections(
 ) -> tuple[list[Section], list[Count]]:
     """The sections, all with as many draws, and the probability of each count in the whole."""
     results = sample_all(windows, settings)
-    fewest = min(posterior.snapshots.states.shape[1] for posterior, _ in results)
     sections = []
     for window, (posterior, counts) in zip(windows, results, strict=True):
-        kept = np.linspace(0, posterior.snapshots.states.shape[1] - 1, fewest).round().astype(int)
-        draws = flattened(Snapshots(*(array[:, kept] for array in posterior.snapshots)))
-        count = required_count(counts)
+        draws, count = flattened(posterior.snapshots), required_count(counts)
         sections.append(Section(*window, posterior.problem, draws, posterior.convergence, count))
     if len(sections) == 1:
         return sections, results[0][1]
