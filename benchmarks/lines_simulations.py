@@ -101,12 +101,18 @@ def cells(scores):
     return f"{np.mean([right for right, _ in scores]):.0%}", shares
 
 
+def print_row(name, scores):
+    ours, theirs = map(cells, zip(*scores, strict=True))
+    print(f"| {name} | {ours[0]} | {theirs[0]} | {ours[1]} | {theirs[1]} |", flush=True)
+
+
 if __name__ == "__main__":
     spectra = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     print(f"| {spectra} spectra each | right | lmfit right | coverage | lmfit coverage |")
     print("|---" * 5 + "|")
+    every = []
     with ProcessPoolExecutor() as pool:
         for row in ROWS:
-            scores = pool.map(trial, [(row, seed) for seed in range(spectra)])
-            ours, theirs = map(cells, zip(*scores, strict=True))
-            print(f"| {row} | {ours[0]} | {theirs[0]} | {ours[1]} | {theirs[1]} |", flush=True)
+            every += pool.map(trial, [(row, seed) for seed in range(spectra)])
+            print_row(row, every[-spectra:])
+    print_row("all", every)

@@ -34,7 +34,7 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         model.fwhm, _LEVELS if model.widths != "free" else 0.5 + 0 * _LEVELS
     )
     if model.widths == "pooled":
-        table[at.SPREAD] = _mostly(0.003, 0.75, LogUniform(0.02, 0.6))
+        table[at.SPREAD] = _mostly(0.003, 0.5, LogUniform(0.04, 0.6))
     # The better the data, the surer it is that no simple shape holds.
     exacting = scales.y_range / (scales.y_range + 300 * scales.noise)
     if model.wings:
