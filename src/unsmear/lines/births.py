@@ -21,7 +21,9 @@ def birth_promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
             response = np.abs(peakiness(points.y, box)) / scales.local_noise
             interest = np.maximum(interest, np.minimum(response, 4.0) ** 2)
     edges = np.linspace(spans[0, 0], spans[-1, 1], 2 * len(points) + 1)
-    cumulative = np.cumsum(np.interp((edges[1:] + edges[:-1]) / 2, points.x, interest))
+    begun = np.searchsorted(spans[:, 0], edges[1:], "right")
+    in_a_span = begun > np.searchsorted(spans[:, 1], edges[:-1])
+    cumulative = np.cumsum(in_a_span * np.interp((edges[1:] + edges[:-1]) / 2, points.x, interest))
     return np.append(0.0, cumulative / cumulative[-1])
 
 

@@ -62,10 +62,9 @@ class Ladder:
         self.problem, self.runs, self.pool, self.on_work = problem, list(runs), pool, on_work
         self.rng, self.streams = rng, rng.spawn(len(self.runs))
         self.work = 0.0  # estimated core-seconds spent: unlike a clock, the same on every machine
+        # Numba should compile in this thread, which Ctrl-C reaches.
         if not advance.signatures:  # type: ignore[attr-defined]
-            self._advance_once(
-                0, 0, map
-            )  # so that Numba compiles in the thread that Ctrl-C reaches
+            self._advance_once(0, 0, map)
 
     @property
     def betas(self) -> Floats:
@@ -207,7 +206,7 @@ class Ladder:
 
 
 def _end_to_end(arrays: Sequence[Records]) -> Records:
-    """Along the draws. NumPy joins and copies plain bytes ten times faster than records."""
+    """Along the draws. NumPy joins plain bytes faster than records."""
     return np.concatenate([array.view(np.uint8) for array in arrays], axis=1).view(arrays[0].dtype)
 
 

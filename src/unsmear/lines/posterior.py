@@ -47,7 +47,18 @@ class Schedule:
         setup = problem.setup
         if setup["likelihood"] == at.FLEXIBLE or setup["rate"][[at.WING, at.EDGE]].any():
             return cls()
-        return cls((1.0,)) if draws > FEW_DRAWS else cls((1.0,), 3, 12, 20, 2, 64, 1, 1)
+        if draws > FEW_DRAWS:
+            return cls(betas=(1.0,))
+        return cls(
+            betas=(1.0,),
+            stages=3,
+            stage=12,
+            round=20,
+            rounds=2,
+            block=64,
+            blocks=1,
+            snapshot_every=1,
+        )
 
 
 @dataclass(frozen=True)
@@ -147,9 +158,8 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
             if rhat <= _MAX_RHAT or ladder.work >= budget:
                 probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
-                return Posterior(
-                    ladder.problem, snapshots, probabilities, Convergence(converged, error, rhat)
-                )
+                convergence = Convergence(converged, error, rhat)
+                return Posterior(ladder.problem, snapshots, probabilities, convergence)
         if len(blocks) in _BLOCKS_THAT_HINT:
             ladder.problem = with_hints(ladder.problem, trace.snapshots)
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
