@@ -143,6 +143,13 @@ def test_padding_at_the_ends_is_left_out():
     assert (fit.count, len(fit.spectrum), fit.warnings) == (1, 163, [])
 
 
+def test_a_dead_stretch_of_zeros_is_left_out():
+    y = 50 + gaussian(40, 12, 5) + noise(11)
+    y[90:130] = 0
+    fit = fit_of(y)
+    assert (fit.count, len(fit.spectrum), fit.warnings) == (1, 160, [])
+
+
 def test_lines_are_found_on_both_sides_of_a_vast_gap():
     y = gaussian(40, 12, 4) + gaussian(130, 12, 4) + gaussian(170, 12, 4) + noise(12)
     fit = fit_of(y, X + 1e5 * (X > 90))

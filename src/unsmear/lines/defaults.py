@@ -15,7 +15,7 @@ from unsmear.lines.scales import (
     count_scale,
     measure_scales,
     oversampling,
-    padding,
+    padded,
     spacing,
     sparse_count_scale,
 )
@@ -40,10 +40,9 @@ def _points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
         keep &= (x < low) | (x > high)
     if not keep.all():
         notes.append(f"Left out {np.sum(~keep):,} points in the excluded ranges.")
-    before, after = padding(y), padding(y[::-1])
-    if before or after:
-        keep[:before] = keep[x.size - after :] = False
-        notes.append(f"Left out {before + after:,} points of constant padding at the ends.")
+    if (filled := keep & padded(y)).any():
+        keep &= ~filled
+        notes.append(f"Left out {filled.sum():,} points of constant padding.")
     if model.transmittance:
         if opaque := np.sum(keep & (y <= 0)):
             notes.append(f"Left out {opaque:,} points whose transmittance is not above zero.")

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints, quantile
+from unsmear.base.arrays import Bools, Floats, Ints, quantile
 
 _ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
 _FEWEST_THINNED, _FEWEST_PADDED = 30, 10
@@ -79,7 +79,18 @@ def sparse_count_scale(y: Floats) -> tuple[float, float] | None:
     return float(levels[0]), float(levels[1] - levels[0])
 
 
-def padding(y: Floats) -> int:
+def padded(y: Floats) -> Bools:
+    """Points that are filled in, not measured: a constant at either end, or zeros in between."""
+    filled = np.zeros(y.size, dtype=bool)
+    filled[: _padding(y)] = filled[y.size - _padding(y[::-1]) :] = True
+    runs = np.flatnonzero(np.diff(y == 0, prepend=False, append=False)).reshape(-1, 2)
+    for start, end in runs[runs[:, 1] - runs[:, 0] >= _FEWEST_PADDED]:
+        sides = y[start : end + _NOISE_BLOCK], y[max(start - _NOISE_BLOCK, 0) : end][::-1]
+        filled[start:end] |= all(map(_padding, sides))
+    return filled
+
+
+def _padding(y: Floats) -> int:
     """How many points at the start are one value, before noise in which that value is rare."""
     flat = int(np.argmax(y != y[0]))
     after = y[flat : flat + _NOISE_BLOCK]
