@@ -1,6 +1,5 @@
 """Several NUTS chains on threads: their warm-up and their draws. Nothing here knows the model."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -124,7 +123,7 @@ class Chains:
         learning_rate: float = 0.0,
         advance: Callable[[float], None] = lambda _fraction: None,
     ) -> Trace:
-        """Advance every chain, in batches short enough for Ctrl-C; they do not affect the draws."""
+        """Advance every chain, in batches short enough for Ctrl-C."""
         count, size = self.positions.shape
         trace = Trace(np.empty((count, iterations, 3, size)), np.empty((count, iterations, 4)))
 
@@ -135,13 +134,15 @@ class Chains:
 
         # An empty batch compiles on this thread, where Ctrl-C can stop the compiler.
         steps, done, length = [run_batch(slice(0), 0, self.step)] * count, 0, 4
+        # Estimated, not timed: a chain rounds differently where a batch starts.
+        per_gradient = 2e-6 + 3e-10 * (self.target.likelihood.rows.size + 3 * size**2)
         while done < iterations:
-            began = time.perf_counter()
             batch = partial(run_batch, slice(done, done + length))
             steps = list(self.pool.map(batch, range(count), steps))
+            seconds = per_gradient * trace.stats[:, done : done + length, nuts.STEPS].sum()
             done += length
             advance(min(done / iterations, 1.0))
-            length = max(int(length * min(_TASK_SECONDS / (time.perf_counter() - began), 8)), 1)
+            length = max(int(length * min(_TASK_SECONDS / seconds, 8)), 1)
         if learning_rate:
             self.step = float(np.median(steps))
         return trace
