@@ -245,17 +245,6 @@ def test_a_real_choice_is_left_to_the_user(tmp_path, save, options, cause):
         read_spectra(tmp_path / "a", **options)
 
 
-def test_a_long_table_read_as_one_spectrum_says_so(tmp_path):
-    csv(LONG)(tmp_path / "a.csv")
-    assert "--ids id" in " ".join(read_spectrum(tmp_path / "a.csv").notes)
-
-
-@pytest.mark.parametrize(("values", "is_named"), [(np.arange(12), True), (np.zeros(12), False)])
-def test_numbers_that_part_a_long_table_are_named_too(tmp_path, values, is_named):
-    csv({"star": np.repeat(values, 40), "x": LONG["wave"], "y": LONG["flux"]})(tmp_path / "a.csv")
-    assert ("--ids star" in " ".join(read_spectrum(tmp_path / "a.csv").notes)) == is_named
-
-
 @pytest.mark.parametrize("stored", ["float32", "int16"])
 def test_a_cube_stays_on_disk(tmp_path, stored):
     cube = rng.normal(size=(1, 400, 100, 100)).astype(np.float32)

@@ -45,6 +45,8 @@ class SpectrumInput:
     """Fit every column, row or block of a table as a spectrum of its own."""
     ids: str | None = None
     """The column that names each spectrum. Rows of single points that share an ID are one."""
+    pool: Annotated[bool, Parameter(negative="")] = False
+    """Take all rows as scans of one spectrum, though a column tells several apart."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where 1,234 could be read either way."""
 

@@ -29,6 +29,7 @@ def read_spectrum(
     block: ColumnName | None = None,
     row: int | None = None,
     pixel: tuple[int, int] | None = None,
+    pool: bool = False,
     decimal: str | None = None,
 ) -> Spectrum:
     """Read text, a spreadsheet, FITS, JCAMP-DX, VAMAS, ORTEC Spe, HDF5, Parquet or NumPy.
@@ -47,12 +48,14 @@ def read_spectrum(
         The sheet, HDU, group, scan or region, by name or by position from 0.
     row, pixel
         One spectrum of several: its row in a table or image, or its (x, y) in a cube, from 0.
+    pool
+        Take all rows as scans of one spectrum, though a column tells several apart.
     decimal
         "." or ",", for text in which a number such as 1,234 could be read either way.
     """
     errors, index = stated_errors(sigma, ivar, variance), stated_index(row, pixel)
-    table = spectrum_block(spectrum_tables(Path(path), decimal), block, y)
-    return extract_spectrum(table, x, y, errors, index)
+    table = spectrum_block(spectrum_tables(Path(path).expanduser(), decimal), block, y)
+    return extract_spectrum(table, x, y, errors, index, pool)
 
 
 def stated_errors(

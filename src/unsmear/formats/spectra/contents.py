@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 from typing import Any, Literal
-from unicodedata import normalize
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from unsmear.formats.spectra import spectrum_block, spectrum_tables
 from unsmear.formats.spectra.choice import ERROR_KINDS, Errors, choose_xy, is_long_enough
 from unsmear.formats.spectra.extract import Index, extract_spectrum
 from unsmear.formats.spectra.grid import Grid, grid_of
+from unsmear.formats.spectra.long import rows_by_id
 from unsmear.formats.spectra.wide import Series, in_memory, series_in, turned
 from unsmear.lines.spectrum import Spectrum
 
@@ -38,6 +38,10 @@ class Reading:
     block: ColumnName | None = None
     index: Index = ()
     decimal: str | None = None
+    pool: bool = False
+
+    def spectrum(self, table: Table) -> Spectrum:
+        return extract_spectrum(_fresh(table), self.x, self.y, self.errors, self.index, self.pool)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def contents_of(path: Path, how: Reading) -> Contents:
         return _of_series(table, [Series(x, y, dict(how.errors)) for y in ys])
     if not (how.each or how.ids):
         try:
-            spectrum = extract_spectrum(_fresh(table), how.x, how.y, how.errors, how.index)
+            spectrum = how.spectrum(table)
             return Contents(1, lambda _: "", lambda _: spectrum)
         except SeveralSpectra:
             pass
@@ -153,7 +157,7 @@ def _blocks(tables: Sequence[Table], how: Reading) -> Contents:
     return Contents(
         len(blocks),
         lambda k: f"block {blocks[k][0]} ({blocks[k][1].name})".removesuffix(" ()"),
-        lambda k: extract_spectrum(_fresh(blocks[k][1]), how.x, how.y, how.errors, how.index),
+        lambda k: how.spectrum(blocks[k][1]),
     )
 
 
@@ -170,10 +174,7 @@ def _long_tables(tables: list[Table], how: Reading) -> list[Table]:
 def _groups(parts: Sequence[Table], ids: str, how: Reading) -> Contents:
     """The rows that share an ID are one spectrum, wherever they stand."""
     first, ids = parts[0], parts[0].require(ids)
-    numbers: dict[str, int] = {}
-    labels = (normalize("NFC", label) for part in parts for label in part.labels(ids))
-    owners = np.fromiter((numbers.setdefault(label, len(numbers)) for label in labels), np.int64)
-    rows = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
+    rows = rows_by_id(parts, ids)
     used = [name for name, one in first.columns.items() if one.dtype.kind in "fiub" and name != ids]
     columns = {name: _joined(parts, name) for name in used}
 
@@ -181,15 +182,14 @@ def _groups(parts: Sequence[Table], ids: str, how: Reading) -> Contents:
         own = {name: values[chosen] for name, values in columns.items()}
         return Table(first.source, own, first.name, first.units, first.header, dict(first.roles))
 
-    longest = group(max(rows, key=len))
+    longest = group(max(rows.values(), key=len))
     x, y = choose_xy(longest, how.x, how.y, how.errors)
-    first = replace(first, roles=longest.roles)
-    names = list(numbers)
-    return Contents(
-        len(names),
-        names.__getitem__,
-        lambda k: extract_spectrum(group(rows[k]), x, y, how.errors, ()),
-    )
+    first, names = replace(first, roles=longest.roles), list(rows)
+
+    def read(k: int) -> Spectrum:
+        return extract_spectrum(group(rows[names[k]]), x, y, how.errors, (), pool=True)
+
+    return Contents(len(names), names.__getitem__, read)
 
 
 def _joined(parts: Sequence[Table], name: str) -> Any:

@@ -1,23 +1,29 @@
 """One spectrum out of a table, which may hold many."""
 
+import shlex
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import BlankSpectrum, InputError, SeveralSpectra
-from unsmear.formats.columns import ColumnName, Table
+from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.fits import Scaled
 from unsmear.formats.names import bare, means
 from unsmear.formats.spectra.choice import Errors, choose_errors, choose_xy, is_long_enough
+from unsmear.formats.spectra.long import id_columns
 from unsmear.lines.spectrum import MIN_POINTS, Spectrum, check_point_count
 
 Index = tuple[int, ...]  # Into the leading axes of an array of spectra, or into them all as one.
 
 
 def extract_spectrum(
-    table: Table, x: ColumnName | None, y: ColumnName | None, errors: Errors, index: Index
+    table: Table,
+    x: ColumnName | None,
+    y: ColumnName | None,
+    errors: Errors,
+    index: Index,
+    pool: bool = False,
 ) -> Spectrum:
     if not index:
         table = _upright(table.unstacked())
@@ -36,11 +42,15 @@ def extract_spectrum(
 
     used = [f"x = {'position from 0' if x_name is None else repr(x_name)}", f"y = {y_name!r}"]
     amounts: dict[str, Floats | float] = {}
-    for kind, given in choose_errors(table, errors, x_name, y_name, read).items():
+    chosen = choose_errors(table, errors, x_name, y_name, read)
+    for kind, given in chosen.items():
         amounts[kind] = read(given) if isinstance(given, str) else given
         used.append(f"{kind} = {given!r}")
         if kind == "sigma" and table.unit(str(given)) == "%" and "%" not in y_name + y_unit:
             amounts[kind], used[-1] = amounts[kind] * np.abs(ys) / 100, f"{used[-1]} of y"
+    is_long = table.shape(y_name) == xs.shape
+    ids = id_columns(table, xs, (x_name, y_name, *chosen.values())) if is_long else []
+    notes = [*table.notes, *_pooled(table, ids, pool), f"Columns: {', '.join(used)}."]
     try:
         return Spectrum(
             xs,
@@ -53,11 +63,7 @@ def extract_spectrum(
             transmittance=any(
                 means("transmittance", n) for n in (y_name, y_unit, bare(y_name) + y_unit)
             ),
-            notes=[
-                *table.notes,
-                *_about_repeats(table, xs, y_name),
-                f"Columns: {', '.join(used)}.",
-            ],
+            notes=notes,
         )
     except InputError as error:
         if not np.nan_to_num(ys).any() or not all(map(_holds_any, amounts.values())):
@@ -65,25 +71,14 @@ def extract_spectrum(
         raise InputError(f"{table.source}: {error}") from None
 
 
-def _about_repeats(table: Table, xs: Floats, y_name: str) -> list[str]:
-    """A long table of several spectra also reads as one."""
-    if np.unique(xs).size > xs.size / 2:
-        return []
-    texts = [name for name, column in table.columns.items() if column.dtype.kind in "OSU"]
-    numbered = (name for name in table.numeric() if name != y_name and _parts(table, name, xs))
-    for name in chain(table.named_like("id"), texts, numbered):
-        if table.shape(name) == xs.shape:
-            return [f"x repeats, yet all rows were taken as one spectrum. --ids {name} parts them."]
-    return []
-
-
-def _parts(table: Table, name: str, xs: Floats) -> bool:
-    """Whether a column's few values part the rows into spectra in which no x repeats."""
-    if table.shape(name) != xs.shape:
-        return False
-    labels, owners = np.unique(table.values(name), return_inverse=True)
-    is_few = labels.size * MIN_POINTS <= xs.size
-    return is_few and np.unique(owners + 1j * xs, equal_nan=False).size == xs.size
+def _pooled(table: Table, ids: list[str], pool: bool) -> list[str]:
+    """A note for each column that parts the rows, which only the user may overrule."""
+    if ids and not pool:
+        raise InputError(
+            f"{table.source} holds several spectra, told apart by {listing(ids)}. Give --ids "
+            f"{shlex.quote(ids[0])} to fit each, or --pool if they are scans of one spectrum."
+        )
+    return [f"Rows that differ in {name!r} were pooled into one spectrum." for name in ids]
 
 
 def _holds_any(errors: Floats | float) -> bool:

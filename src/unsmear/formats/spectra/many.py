@@ -34,6 +34,7 @@ def read_spectra(
     block: ColumnName | None = None,
     row: int | None = None,
     pixel: tuple[int, int] | None = None,
+    pool: bool = False,
     decimal: str | None = None,
 ) -> "Spectra":
     """List the spectra in several files, a cube or a table, for `count_lines_in_each`.
@@ -53,9 +54,10 @@ def read_spectra(
     errors, index = stated_errors(sigma, ivar, variance), stated_index(row, pixel)
     if (each == "block" and block is not None) or (index and each != "block" and (each or ids)):
         raise InputError("Choose one spectrum (block, row, pixel) or take them all (each, ids).")
-    how = Reading(each, ids, range, x, y, errors, block, index, decimal)
+    how = Reading(each, ids, range, x, y, errors, block, index, decimal, pool)
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = list({Path(path).absolute(): Path(path) for path in given}.values())
+    expanded = [Path(path).expanduser() for path in given]
+    files = list({path.absolute(): path for path in expanded}.values())
     if not files:
         raise InputError("There are no files to read.")
     return Spectra(files, how)
