@@ -8,9 +8,9 @@ from matplotlib import pyplot
 
 import unsmear
 from unsmear.base.estimate import Estimate
+from unsmear.report.blocks import format_estimate
 from unsmear.report.lines import verdict
 from unsmear.report.page.strips import strips
-from unsmear.report.terminal import format_estimate
 
 
 class Page(HTMLParser):

@@ -1,10 +1,10 @@
 """`unsmear lines`, given many spectra."""
 
 import sys
-from json import dumps
 from pathlib import Path
 from typing import Any
 
+from unsmear.cli.output import print_json
 from unsmear.formats.spectra.many import Spectra
 from unsmear.lines.model import LineModel
 from unsmear.report.batch import print_batch, print_batch_remarks
@@ -18,12 +18,10 @@ def count_each(
     spectra: Spectra, model: LineModel, json: bool, out: Path | None, **options: Any
 ) -> None:
     if out is None and len(spectra) > _WORTH_KEEPING:
-        print_remarks(
-            "note", ["With --out, tables and maps are written and a stopped run resumes."]
-        )
+        print_remarks(note=["With --out, tables and maps are written and a stopped run resumes."])
     result = count_lines_in_each(spectra, model, out=out, **options)
     if json:
-        print(dumps(result.summary(), allow_nan=False))
+        print_json(result.summary())
     else:
         listed = out is None or len(spectra) <= _WORTH_KEEPING
         print_batch(spectra.names, result.outcomes, result.seed, listed=listed)

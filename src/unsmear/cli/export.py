@@ -2,9 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
+from unsmear.cli.kinds import Flag
 
 
 def export(
@@ -14,7 +14,7 @@ def export(
     to: Literal["qp", "sacc", "cosmosis", "hyperrank", "covariance", "csv", "ecsv", "fits"],
     out: Path,
     draws: int | None = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Flag = False,
 ) -> None:
     """Write a saved result for another program.
 

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Parameter
 
 from unsmear.base.errors import InputError, SeveralSpectra
+from unsmear.cli.kinds import Flag, Numbers, Words
 
 if TYPE_CHECKING:
     from unsmear.formats.spectra.many import Spectra
     from unsmear.lines.spectrum import Spectrum
     from unsmear.nz.catalog import Catalog
-
-_SEVERAL = Parameter(consume_multiple=True, negative="")
 
 
 @Parameter(group="Reading the file")
@@ -45,7 +44,7 @@ class SpectrumInput:
     """Fit every column, row or block of a table as a spectrum of its own."""
     ids: str | None = None
     """The column that names each spectrum. Rows of single points that share an ID are one."""
-    pool: Annotated[bool, Parameter(negative="")] = False
+    pool: Flag = False
     """Take all rows as scans of one spectrum, though a column tells several apart."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where 1,234 could be read either way."""
@@ -74,7 +73,7 @@ class CatalogInput:
     """The prior inside posterior PDFs: a file of redshifts, or a table of z and density."""
     interim_prior_column: str | None = None
     """The column of that file to use."""
-    groups: Annotated[list[str] | None, _SEVERAL] = None
+    groups: Words = None
     """Tomographic bins: a column, or the edges of cuts on the photo-z."""
     weights: str | None = None
     """The column of weights."""
@@ -90,13 +89,13 @@ class CatalogInput:
     """That file's ID column."""
     pdf: str | None = None
     """The vector column of PDFs, or the prefix of a run of columns."""
-    grid: Annotated[list[str] | None, _SEVERAL] = None
+    grid: Words = None
     """The PDFs' redshifts: the first and last, a column, or a file."""
     samples: str | None = None
     """A vector column of draws from each PDF."""
-    quantiles: Annotated[list[str] | None, _SEVERAL] = None
+    quantiles: Words = None
     """The columns of quantiles."""
-    levels: Annotated[list[float] | None, _SEVERAL] = None
+    levels: Numbers = None
     """Their levels, between 0 and 1."""
     z: str | None = None
     """The column of redshift estimates."""

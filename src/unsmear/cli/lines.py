@@ -2,82 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
-from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from unsmear.base.errors import InputError
 from unsmear.cli.inputs import SpectrumInput
-from unsmear.cli.output import Output
-
-if TYPE_CHECKING:
-    from unsmear.lines.model import LineModel
-
-Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, negative="")]
-Pairs = Annotated[list[tuple[float, float]] | None, Parameter(consume_multiple=True, negative="")]
-Flag = Annotated[bool, Parameter(negative="")]
-
-
-@Parameter(group="The model")
-@dataclass(kw_only=True)
-class ModelOptions:
-    model: Path | None = None
-    """A TOML file of these options. Those given here override it."""
-    shape: str | None = None
-    """auto, gaussian, lorentzian, voigt, or a file that tabulates the profile."""
-    fwhm: Numbers = None
-    """The lines' width: one number, or its bounds."""
-    widths: Literal["pooled", "shared", "free"] | None = None
-    """Whether widths agree unless the data object, are all the same, or are independent."""
-    height: Numbers = None
-    """The bounds of a line's height."""
-    area: Numbers = None
-    """The bounds of a line's area."""
-    position: Numbers = None
-    """The bounds of a line's position."""
-    sign: Literal["emission", "absorption", "both"] | None = None
-    """Which way lines point; up by default."""
-    multiplet: Pairs = None
-    """OFFSET RATIO of each member of a pattern that counts as one line."""
-    known: Numbers = None
-    """Positions of lines that are there for certain."""
-    wings: bool | None = None
-    """Whether a line may have uncounted shoulders and broad wings."""
-    baseline: Literal["smooth", "none", "constant", "linear", "quadratic", "cubic"] | None = None
-    """The form of the baseline; smooth by default."""
-    level: Numbers = None
-    """The baseline's level: one number, or its bounds."""
-    knots: int | None = None
-    """The number of pieces of a smooth baseline."""
-    step: bool | None = None
-    """Whether the baseline may step under each line."""
-    noise: Literal["auto", "white", "known", "poisson"] | None = None
-    """Infer all of the noise, or only its scale; take the errors as they are; or take counts."""
-    transmittance: bool | None = None
-    """Whether y is a transmittance, to be fitted as absorbance."""
-    exclude: Pairs = None
-    """LO HI of each range of x to leave out."""
-    seams: Numbers = None
-    """Where to cut a long spectrum into sections; with no values, nowhere."""
-    count_prior: Numbers = None
-    """The mean of a geometric prior on the count, or a weight for each count from 0."""
-
-    def build(self) -> LineModel:
-        from unsmear.formats.model_file import read_model, read_shape
-        from unsmear.lines.model import SIZES, LineModel
-
-        stated = {name: value for name, value in asdict(self).items() if value is not None}
-        model = read_model(stated.pop("model")) if self.model else LineModel()
-        if self.shape:
-            stated["shape"] = read_shape(self.shape)
-        if self.count_prior and len(self.count_prior) == 1:
-            stated["count_prior"] = self.count_prior[0]
-        if self.height or self.area:
-            stated = dict.fromkeys(SIZES) | stated
-        return replace(model, **stated)
+from unsmear.cli.kinds import Flag, Numbers
+from unsmear.cli.loading import loading
+from unsmear.cli.model_options import ModelOptions
+from unsmear.cli.output import Output, print_json
 
 
 def lines(
@@ -143,11 +78,11 @@ def lines(
     if betas and not compare:
         raise InputError("--betas belongs to --compare.")
 
-    from unsmear.lines.comparison import compare_evidence
-    from unsmear.lines.spectrum import Spectrum
-    from unsmear.report.evidence import print_comparison
-    from unsmear.report.lines import print_line_remarks, print_lines
-    from unsmear.results.lines import count_lines
+    with loading():
+        from unsmear.lines.spectrum import Spectrum
+        from unsmear.report.lines import print_lines
+        from unsmear.report.terminal import print_remarks
+        from unsmear.results.lines import count_lines
 
     options = options or ModelOptions()
     model, spectrum = options.build(), (reading or SpectrumInput()).read(*files)
@@ -165,9 +100,12 @@ def lines(
     if scheduler:
         raise InputError("--scheduler shares out many spectra, and this is one.")
     if compare:
+        from unsmear.lines.comparison import compare_evidence
+        from unsmear.report.evidence import print_comparison
+
         comparison = compare_evidence(spectrum, model, betas=betas, **shared)
         if json:
-            print(dumps(comparison.summary(), allow_nan=False))
+            print_json(comparison.summary())
         else:
             print_comparison(comparison)
         return
@@ -176,8 +114,8 @@ def lines(
     fit = count_lines(spectrum, model, **asked)
     try:
         if json:
-            print(dumps(fit.summary(), allow_nan=False))
-            print_line_remarks(fit)
+            print_json(fit.summary())
+            print_remarks(note=fit.spectrum.notes, warning=fit.warnings)
         else:
             print_lines(fit)
     finally:  # A reader that leaves early, such as `head`, must not cost the files.

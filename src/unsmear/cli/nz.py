@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +9,9 @@ from cyclopts import Parameter
 
 from unsmear.base.errors import InputError
 from unsmear.cli.inputs import CatalogInput
-from unsmear.cli.output import Output
+from unsmear.cli.kinds import Flag
+from unsmear.cli.loading import loading
+from unsmear.cli.output import Output, print_json
 
 if TYPE_CHECKING:
     from unsmear.base.arrays import Floats
@@ -32,14 +33,14 @@ def nz(
     clustering: Path | None = None,
     clustering_covariance: Path | None = None,
     galaxies: Path | None = None,
-    compare: Annotated[bool, Parameter(negative="")] = False,
+    compare: Flag = False,
     truth: Path | None = None,
     chains: int = 4,
     draws: int = 1000,
     seed: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
-    json: Annotated[bool, Parameter(negative="")] = False,
+    json: Flag = False,
     out: Path | None = None,
     reading: Annotated[CatalogInput | None, Parameter(name="*")] = None,
 ) -> None:
@@ -112,16 +113,18 @@ def nz(
     if galaxies and method == "stack":
         raise InputError("--galaxies needs an inferred population, which a stack does not give.")
 
-    from unsmear.formats.catalogs.sources import matching_files
-    from unsmear.formats.clustering import read_clustering
-    from unsmear.formats.galaxies import check_galaxies_destination, write_galaxies
-    from unsmear.formats.redshifts import read_prior, read_redshifts
-    from unsmear.nz.calibration import Calibration
-    from unsmear.nz.comparison import compare_nz
-    from unsmear.nz.priors import Dirichlet, Smooth
-    from unsmear.report.nz import print_nz, print_nz_remarks
-    from unsmear.report.nz_comparison import print_nz_comparison
-    from unsmear.results.nz import infer_nz
+    with loading():
+        from unsmear.formats.catalogs.sources import matching_files
+        from unsmear.formats.clustering import read_clustering
+        from unsmear.formats.galaxies import check_galaxies_destination, write_galaxies
+        from unsmear.formats.redshifts import read_prior, read_redshifts
+        from unsmear.nz.calibration import Calibration
+        from unsmear.nz.comparison import compare_nz
+        from unsmear.nz.priors import Dirichlet, Smooth
+        from unsmear.report.nz import print_nz
+        from unsmear.report.nz_comparison import print_nz_comparison
+        from unsmear.report.terminal import print_remarks
+        from unsmear.results.nz import infer_nz
 
     files = tuple(file for pattern in files for file in matching_files(pattern))
     reading, bins = reading or CatalogInput(), _even_edges(edges)
@@ -166,8 +169,8 @@ def nz(
         )
         if json:
             others_found = {"comparison": comparison.summary()} if comparison else {}
-            print(dumps(fit.summary() | others_found, allow_nan=False))
-            print_nz_remarks(fit)
+            print_json(fit.summary() | others_found)
+            print_remarks(note=fit.notes, warning=fit.warnings)
         else:
             print_nz(fit)
             if comparison:

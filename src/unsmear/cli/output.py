@@ -1,7 +1,8 @@
-"""`--out DIR`, which every command that fits shares."""
+"""`--json` and `--out DIR`, which every command that fits shares."""
 
 from __future__ import annotations
 
+import json
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 
+def print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, allow_nan=False))
+
+
 @dataclass(frozen=True)
 class Output:
     """A folder that is ready for result.nc and report.html."""
@@ -29,8 +34,8 @@ class Output:
     @classmethod
     def prepare(cls, folder: Path, inputs: Iterable[Path | None] = ()) -> Output:
         """Call this before the fit, which a path that cannot be written would waste."""
+        from unsmear.formats.files import describe_file
         from unsmear.formats.results.netcdf import check_result_destination
-        from unsmear.formats.results.provenance import describe_file
         from unsmear.formats.writing import check_destination, make_folder
 
         make_folder(folder)

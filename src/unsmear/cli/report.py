@@ -1,11 +1,10 @@
 """`unsmear report`."""
 
 import sys
-from json import dumps
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
+from unsmear.cli.kinds import Flag
+from unsmear.cli.output import print_json
 
 
 def report(
@@ -13,7 +12,7 @@ def report(
     /,
     *,
     out: Path | None = None,
-    json: Annotated[bool, Parameter(negative="")] = False,
+    json: Flag = False,
 ) -> None:
     """Show a saved result again, and write its report.
 
@@ -41,12 +40,11 @@ def report(
     saved.report(page)
     summary = saved.summary()
     if json:
-        print(dumps(summary, allow_nan=False))
+        print_json(summary)
     elif isinstance(saved, SavedLines):
         verdict = lines.verdict(summary, fixed=saved.provenance["fixed_count"])
         print_blocks([verdict, *lines.details(summary)])
     else:
         print_blocks([nz.verdict(summary), *nz.details(summary, saved.draws)])
-    print_remarks("note", summary["notes"])
-    print_remarks("warning", summary["warnings"])
+    print_remarks(note=summary["notes"], warning=summary["warnings"])
     print(f"Wrote {page}", file=sys.stderr)

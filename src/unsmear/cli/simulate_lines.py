@@ -3,7 +3,7 @@
 from json import dumps
 from pathlib import Path
 
-from unsmear.cli.lines import Numbers
+from unsmear.cli.kinds import Numbers
 
 
 def lines(
@@ -46,7 +46,7 @@ def lines(
     """
     import numpy as np
 
-    from unsmear.formats.writing import check_destination, replacing
+    from unsmear.formats.writing import check_destination, replacing, write_numbers
     from unsmear.lines.mock import mock_spectrum
 
     truth_file = out.parent / f"{out.stem}.truth.json"
@@ -63,8 +63,8 @@ def lines(
         seed=seed,
     )
     truth = {"positions": mock.positions.tolist(), "areas": mock.areas.tolist(), "fwhm": fwhm}
-    rows = np.column_stack([mock.spectrum.x, mock.spectrum.y, np.full(points, sigma)])
+    columns = {"x": mock.spectrum.x, "y": mock.spectrum.y, "sigma": np.full(points, sigma)}
     with replacing(out) as draft, replacing(truth_file) as truth_draft:
-        np.savetxt(draft, rows, "%.12g", ",", header="x,y,sigma", comments="")
+        write_numbers(draft, columns, digits=12)
         truth_draft.write_text(dumps(truth | {"level": mock.level}, indent=2) + "\n")
     print(f"Wrote {out}, and its truth in {truth_file}.")

@@ -34,9 +34,8 @@ def nz(
     seed
         Repeats a survey exactly.
     """
-    import numpy as np
 
-    from unsmear.formats.writing import check_destination, replacing
+    from unsmear.formats.writing import check_destination, replacing, write_numbers
     from unsmear.nz.mock import mock_survey
 
     truth_file, reference_file = (
@@ -67,8 +66,6 @@ def nz(
     }
     with ExitStack() as drafts:
         for path in paths:
-            draft, rows = drafts.enter_context(replacing(path)), [*tables[path].values()]
-            header = ",".join(tables[path])
-            np.savetxt(draft, np.transpose(rows), "%.8g", ",", header=header, comments="")
+            write_numbers(drafts.enter_context(replacing(path)), tables[path], digits=8)
     also = f", and a reference sample in {reference_file}" if references else ""
     print(f"Wrote {out}, its truth in {truth_file}{also}.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeGuard
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,29 @@ class Column(Protocol):
     def dtype(self) -> np.dtype[Any]: ...
 
     def __getitem__(self, rows: slice, /) -> Any: ...
+
+
+@dataclass
+class Within:
+    """One `place` in each of a column's vectors, or all of it, from the row `offset` on."""
+
+    column: Column
+    place: int | None = None
+    offset: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        rows, *inner = self.column.shape
+        return (rows - self.offset, *(inner if self.place is None else ()))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.column.dtype
+
+    def __getitem__(self, rows: slice) -> Any:
+        start, stop, _ = rows.indices(self.shape[0])
+        values = self.column[start + self.offset : stop + self.offset]
+        return values if self.place is None else values[:, self.place]
 
 
 @dataclass
@@ -130,50 +153,6 @@ class Table:
         return Table(self.source, dict(columns), self.name, notes=self.notes)
 
 
-def choose_block(
-    tables: Sequence[Table],
-    block: ColumnName | None,
-    *tests: Callable[[Table], object],
-    otherwise: str = "",
-) -> Table:
-    """The block asked for, or else the only one to pass the first of `tests` that any passes."""
-    blocks = {i if table.number is None else table.number: table for i, table in enumerate(tables)}
-    if block is None:
-        passing = ([i for i, table in blocks.items() if test(table)] for test in tests)
-        found = next(filter(None, passing), list(blocks)) if len(blocks) > 1 else list(blocks)
-    else:
-        wanted = simplify(block) if isinstance(block, str) else None
-        found = [i for i, table in blocks.items() if wanted and simplify(table.name) == wanted]
-        found = found or [i for i in blocks if str(i) == str(block)]
-        # VAMAS names such as "C 1s/8" end in a serial number.
-        found = found or [i for i, t in blocks.items() if wanted and bare(t.name) == wanted]
-
-    labels = [f"{i} ({blocks[i].name})".removesuffix(" ()") for i in found or blocks]
-    if len(found) != 1:
-        problem = "holds several blocks" if found else f"has no block {block!r}"
-        shown = ", ".join(labels[:40]) + ", ..." * (len(labels) > 40)
-        raise InputError(f"{tables[0].source} {problem}. Choose with --block: {shown}.{otherwise}")
-    if len(blocks) > 1:
-        blocks[found[0]].notes.insert(0, f"Read block {labels[0]}, one of {len(blocks)}.")
-    return blocks[found[0]]
-
-
-def only(candidates: Sequence[str], table: Table, option: str) -> str:
-    """The one candidate for an option that the user left out."""
-    if len(candidates) != 1:
-        raise undecided(candidates, table, option)
-    return candidates[0]
-
-
-def undecided(candidates: Sequence[str], table: Table, option: str) -> InputError:
-    return InputError(
-        f"Cannot tell which column of {table.source} is {option}. Choose with "
-        f"--{option.replace('_', '-')} from {listing(candidates or table.columns)}."
-        + " To fit them all, give --each column."
-        * (option == "y" and len(candidates) > 1)
-    )
-
-
 def padded(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
     """Rows of the given lengths as one array, with NaN after the shorter ones."""
     longest = lengths.max(initial=0)
@@ -182,17 +161,6 @@ def padded(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
     rows = np.full((lengths.size, longest), np.nan)
     rows[np.arange(longest) < lengths[:, None]] = values
     return rows
-
-
-def is_column_name(option: object) -> TypeGuard[str]:
-    """For options that take a column or a number: whether this is a column."""
-    if not isinstance(option, str):
-        return False
-    try:
-        float(option)
-    except ValueError:
-        return True
-    return False
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

@@ -1,6 +1,7 @@
 """Opening a file: what kind it is, and one error for every way that can fail."""
 
 import gzip
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -36,11 +37,15 @@ def file_kind(path: Path) -> str:
         raise InputError(f"{path} is empty.")
     kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
     if kind == "pickle":
-        raise InputError(
-            f"{path} is a pickle. Pickles can run code and are never loaded; save the data as "
-            "HDF5, FITS, Parquet or text."
-        )
+        raise pickle_refusal(path)
     return "numpy" if kind == "workbook" and path.suffix.lower() == ".npz" else kind
+
+
+def pickle_refusal(source: object) -> InputError:
+    return InputError(
+        f"{source} holds pickled objects. Pickles can run code and are never loaded; save the data "
+        "as plain arrays, in .hdf5, FITS, Parquet or text."
+    )
 
 
 def read_text(path: Path, most_bytes: int = -1) -> str:
@@ -70,6 +75,12 @@ def line_count(path: Path) -> int:
     """Without holding the file in memory."""
     with reading(path), open_bytes(path) as file:
         return sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
+
+
+def describe_file(path: Path) -> dict[str, Any]:
+    with reading(path), path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return {"name": str(path), "bytes": path.stat().st_size, "sha256": digest}
 
 
 @contextmanager

@@ -2,12 +2,11 @@
 
 import tomllib
 from dataclasses import fields
-from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
 from unsmear.base.errors import InputError
-from unsmear.formats.files import read_text, reading
+from unsmear.formats.files import FileName, read_text, reading
 from unsmear.formats.spectra import read_spectrum
 from unsmear.lines.model import LineModel, Shape
 from unsmear.lines.priors import LogUniform, as_prior, bounds
@@ -16,9 +15,9 @@ from unsmear.lines.shapes import Profile
 _KEYS = [field.name for field in fields(LineModel) if field.name != "scales"]
 
 
-def read_model(path: str | PathLike[str]) -> LineModel:
+def read_model(path: FileName) -> LineModel:
     """A `LineModel` from TOML, with its fields as keys. `{log = [low, high]}` is a `LogUniform`."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with reading(path):
         stated = {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}
         for key, value in stated.items():

@@ -82,6 +82,11 @@ def bare(label: str) -> str:
     return simplify(split_unit(label)[0])
 
 
+def words_of(label: str) -> list[str]:
+    """The runs of letters and of digits in a name, without its case or unit."""
+    return re.findall(r"[^\W\d_]+|\d+", split_unit(label)[0].casefold())
+
+
 def means(role: str, label: str) -> bool:
     """Whether a column called `label` usually holds `role`."""
     return re.fullmatch(_ROLES[role], bare(label)) is not None

@@ -13,6 +13,7 @@ from unsmear.base.arrays import Ints
 from unsmear.formats.columns import Table, as_text, padded
 from unsmear.formats.files import optional_library, reading
 
+_PLAIN_TYPES = ("int", "uint", "float", "double", "halffloat")
 _BATCH_VALUES = 500_000
 _BUFFER_BYTES = 1 << 20  # Without a buffer, a row group's column is read whole.
 
@@ -66,7 +67,7 @@ class _Column:
     @property
     def dtype(self) -> np.dtype[Any]:
         kind = str(self.field.type.value_type if self._is_list else self.field.type)
-        numeric = kind.startswith(("int", "uint", "float", "double", "halffloat", "decimal"))
+        numeric = kind.startswith((*_PLAIN_TYPES, "decimal"))
         return np.dtype(float if numeric else bool if kind == "bool" else object)
 
     @property
@@ -78,8 +79,8 @@ class _Column:
         start, stop, _ = rows.indices(self.shape[0])
         column = pyarrow.chunked_array(self._between(start, stop), self.field.type).combine_chunks()
         if not self._is_list:
-            return np.asarray(column.to_numpy(zero_copy_only=False))
-        values = padded(column.flatten().to_numpy(zero_copy_only=False), _lengths(column))
+            return _as_array(column)
+        values = padded(_as_array(column.flatten()), _lengths(column))
         if (missing := self.shape[1] - values.shape[1]) > 0:
             return np.hstack([values, np.full((len(values), missing), np.nan)])
         return values
@@ -113,4 +114,11 @@ class _Column:
 
 
 def _lengths(column: Any) -> Ints:
-    return np.asarray(column.value_lengths().fill_null(0))
+    return np.asarray(np.nan_to_num(_as_array(column.value_lengths())), np.int64)
+
+
+def _as_array(column: Any) -> NDArray[Any]:
+    """Plain numbers go round `to_numpy`, which imports pandas wherever that is installed."""
+    if str(column.type).startswith(_PLAIN_TYPES) and len(column) and not column.null_count:
+        return np.from_dlpack(column)
+    return np.asarray(column.to_numpy(zero_copy_only=False))

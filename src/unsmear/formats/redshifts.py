@@ -6,7 +6,8 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, choose_block, listing
+from unsmear.formats.choosing import choose_block
+from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.files import FileName
 from unsmear.formats.names import means
 from unsmear.formats.table import read_tables

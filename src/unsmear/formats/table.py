@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, choose_block
-from unsmear.formats.containers import hdf5_tables, numpy_tables
+from unsmear.formats.choosing import choose_block
+from unsmear.formats.columns import ColumnName, Table
 from unsmear.formats.files import FileName, file_kind, read_text, reading
 from unsmear.formats.fits import fits_tables
+from unsmear.formats.hdf5 import hdf5_tables
+from unsmear.formats.npy import numpy_tables
 from unsmear.formats.parquet import parquet_tables
 from unsmear.formats.text.tables import split_lines, text_tables
 from unsmear.formats.workbook import workbook_tables
@@ -33,7 +35,7 @@ def read_tables(path: FileName, decimal: str | None = None) -> list[Table]:
     """Every table in a file; at least one."""
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ",", not {decimal!r}.')
-    path = Path(path)
+    path = Path(path).expanduser()
     kind = file_kind(path)
     with reading(path):
         if kind == "text":

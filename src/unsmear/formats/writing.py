@@ -4,11 +4,14 @@ import csv
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from unsmear.base.errors import InputError
 
@@ -60,6 +63,12 @@ def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) 
             [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
             for row in chain([names], rows)
         )
+
+
+def write_numbers(path: Path, columns: Mapping[str, ArrayLike], digits: int) -> None:
+    """As CSV, with that many significant digits."""
+    rows = np.column_stack(list(columns.values()))
+    np.savetxt(path, rows, f"%.{digits}g", ",", header=",".join(columns), comments="")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from unsmear.batch.line_rows import FIGURES
 from unsmear.batch.outcome import Outcome
-from unsmear.report.terminal import Block, Table, format_entry, print_blocks, print_remarks
+from unsmear.report.blocks import Block, Table, format_entry
+from unsmear.report.terminal import print_blocks, print_remarks
 
 _MOST_REMARKS = 10
 
@@ -21,16 +22,19 @@ def print_batch(
 def print_batch_remarks(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
     """The notes that every fitted spectrum shares, and the first few errors and warnings."""
     notes = [one.notes for one in outcomes if one.status == "fitted"]
-    print_remarks("note", [note for note in notes[0] if all(note in own for own in notes)])
     pairs = list(zip(names, outcomes, strict=True))
-    remarks = {
-        "error": [f"{n}: {o.error}" for n, o in pairs if o.status in ("unreadable", "failed")],
-        "warning": [f"{name}: {warning}" for name, one in pairs for warning in one.warnings],
-    }
-    for kind, texts in remarks.items():
-        more = len(texts) - _MOST_REMARKS
-        rest = [f"{more:,} more are in spectra.csv (--out) and --json."] * (more > 0)
-        print_remarks(kind, [*texts[:_MOST_REMARKS], *rest])
+    errors = [
+        f"{name}: {one.error}" for name, one in pairs if one.status in ("unreadable", "failed")
+    ]
+    warnings = [f"{name}: {warning}" for name, one in pairs for warning in one.warnings]
+    shared = [note for note in notes[0] if all(note in own for own in notes)]
+    print_remarks(note=shared, error=_first(errors), warning=_first(warnings))
+
+
+def _first(remarks: list[str]) -> list[str]:
+    if (more := len(remarks) - _MOST_REMARKS) <= 0:
+        return remarks
+    return [*remarks[:_MOST_REMARKS], f"{more:,} more are in spectra.csv (--out) and --json."]
 
 
 def _totals(outcomes: Sequence[Outcome], seed: int) -> Iterator[Block]:

@@ -1,30 +1,33 @@
 """The estimators of the evidence on the terminal."""
 
 from unsmear.lines.comparison import EvidenceComparison, EvidenceRow
-from unsmear.report.terminal import plain_console, print_table
+from unsmear.report.blocks import Table
+from unsmear.report.terminal import print_blocks
 
 _VERDICTS = {
     "clear maximum": "The evidence has a clear maximum at {} lines.",
     "saturates": "The evidence saturates at {} lines: more are neither needed nor excluded.",
     "still rising": "The evidence is still rising at {} lines. Raise max_lines.",
 }
+_HEADERS = (
+    "lines",
+    "sampled",
+    "stepping\nstone",
+    "thermo-\ndynamic",
+    "Laplace",
+    "ln Bayes\nfactor",
+)
 
 
 def print_comparison(comparison: EvidenceComparison) -> None:
-    console = plain_console()
-    console.print(_VERDICTS[comparison.verdict].format(comparison.count), end="\n\n")
-    headers = [
-        "lines",
-        "sampled",
-        "stepping\nstone",
-        "thermo-\ndynamic",
-        "Laplace",
-        "ln Bayes\nfactor",
+    verdict = _VERDICTS[comparison.verdict].format(comparison.count)
+    doubts = [
+        f"* Laplace is not valid for {row.count}: {row.laplace.doubt}."
+        for row in comparison.rows
+        if row.laplace.doubt
     ]
-    print_table(headers, map(_cells, comparison.rows), "ln evidence")
-    for row in comparison.rows:
-        if row.laplace.doubt:
-            console.print(f"* Laplace is not valid for {row.count}: {row.laplace.doubt}.")
+    table = Table(_HEADERS, list(map(_cells, comparison.rows)), "ln evidence")
+    print_blocks([verdict, table, *doubts])
 
 
 def _cells(row: EvidenceRow) -> list[str]:

@@ -4,15 +4,8 @@ from collections.abc import Iterator
 
 from unsmear.base.estimate import Estimate
 from unsmear.lines.fit import LineFit
-from unsmear.report.terminal import (
-    Block,
-    Summary,
-    Table,
-    format_entry,
-    format_estimate,
-    print_blocks,
-    print_remarks,
-)
+from unsmear.report.blocks import Block, Summary, Table, format_entry, format_estimate
+from unsmear.report.terminal import print_blocks, print_remarks
 
 _NOT_EXCLUDED, _WORTH_A_ROW = 0.05, 0.005
 _LONGEST_UNIT = 14  # Beyond this, units in the headers would crowd out the numbers.
@@ -28,12 +21,7 @@ def print_lines(fit: LineFit) -> None:
     """The answer and its tables on standard output; notes and warnings on standard error."""
     summary = fit.summary()
     print_blocks([verdict(summary, fixed=fit.model.fixes_count), *details(summary)])
-    print_line_remarks(fit)
-
-
-def print_line_remarks(fit: LineFit) -> None:
-    print_remarks("note", fit.spectrum.notes)
-    print_remarks("warning", fit.warnings)
+    print_remarks(note=fit.spectrum.notes, warning=fit.warnings)
 
 
 def verdict(summary: Summary, *, fixed: bool) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.nz.fit import NzFit
-from unsmear.report.terminal import Block, Summary, Table, format_entry, print_blocks, print_remarks
+from unsmear.report.blocks import Block, Summary, Table, format_entry
+from unsmear.report.terminal import print_blocks, print_remarks
 
 _MOST_ROWS = 16
 _BAR_WIDTH = 24
@@ -17,12 +18,7 @@ def print_nz(fit: NzFit) -> None:
     """The answer and its tables on standard output; notes and warnings on standard error."""
     summary = fit.summary()
     print_blocks([verdict(summary), *details(summary, fit.draws)])
-    print_nz_remarks(fit)
-
-
-def print_nz_remarks(fit: NzFit) -> None:
-    print_remarks("note", fit.notes)
-    print_remarks("warning", fit.warnings)
+    print_remarks(note=fit.notes, warning=fit.warnings)
 
 
 def verdict(summary: Summary) -> str:

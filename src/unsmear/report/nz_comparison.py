@@ -2,17 +2,17 @@
 
 from unsmear.nz.comparison import NzComparison
 from unsmear.nz.distribution import Distribution
-from unsmear.report.terminal import Block, Table, format_estimate, print_blocks, print_remarks
+from unsmear.report.blocks import Block, Table, format_estimate
+from unsmear.report.terminal import print_blocks, print_remarks
 
 
 def print_nz_comparison(comparison: NzComparison) -> None:
     """The table on standard output; notes and warnings on standard error."""
-    print_blocks(comparison_blocks(comparison))
-    print_remarks("note", comparison.notes)
-    print_remarks("warning", comparison.warnings)
+    print_blocks(_blocks(comparison))
+    print_remarks(note=comparison.notes, warning=comparison.warnings)
 
 
-def comparison_blocks(comparison: NzComparison) -> list[Block]:
+def _blocks(comparison: NzComparison) -> list[Block]:
     scores, truth = comparison.scores, comparison.truth
     headers, legend = ["method", "mean z", "width"], []
     rows = {name: _moments(method) for name, method in comparison.methods.items()}

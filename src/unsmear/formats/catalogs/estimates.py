@@ -8,7 +8,8 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.quantiles import quantile_sets, read_quantiles
 from unsmear.formats.catalogs.stored import Recipe, Source
-from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only
+from unsmear.formats.choosing import is_column_name, only
+from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.names import ERROR, REDSHIFT_STEM, SIDES, bare, means
 from unsmear.nz.catalog import Catalog
 

@@ -14,8 +14,8 @@ from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.qp import decode, from_histograms
 from unsmear.formats.catalogs.quantiles import quantile_sets
 from unsmear.formats.catalogs.stored import Recipe, Source, Stored
-from unsmear.formats.columns import Table, only
-from unsmear.formats.containers import Within
+from unsmear.formats.choosing import only
+from unsmear.formats.columns import Table, Within
 from unsmear.formats.files import FileName
 from unsmear.formats.names import means, simplify
 from unsmear.formats.redshifts import read_redshifts

@@ -14,7 +14,8 @@ from unsmear.formats.catalogs.gridded import Grid, pdf_candidates, read_gridded
 from unsmear.formats.catalogs.quantiles import read_quantiles
 from unsmear.formats.catalogs.sources import open_tables
 from unsmear.formats.catalogs.stored import Recipe, Source, Stored
-from unsmear.formats.columns import ColumnName, Table, choose_block, only, undecided
+from unsmear.formats.choosing import choose_block, only, undecided
+from unsmear.formats.columns import ColumnName, Table
 from unsmear.nz.catalog import Catalog, Meaning
 
 

@@ -12,7 +12,8 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.sources import open_tables
 from unsmear.formats.catalogs.stored import Recipe, Source, Stored
-from unsmear.formats.columns import ColumnName, Table, choose_block
+from unsmear.formats.choosing import choose_block
+from unsmear.formats.columns import ColumnName, Table
 from unsmear.formats.files import reading
 from unsmear.nz.catalog import Catalog
 

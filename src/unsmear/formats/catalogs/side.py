@@ -11,7 +11,8 @@ from unsmear.base.arrays import Ints
 from unsmear.base.errors import InputError
 from unsmear.formats.catalogs.matching import match_ids, whole_column
 from unsmear.formats.catalogs.stored import Source, Stored
-from unsmear.formats.columns import Table, choose_block, listing, only
+from unsmear.formats.choosing import choose_block, only
+from unsmear.formats.columns import Table, listing
 from unsmear.formats.names import simplify
 
 _NUMERIC = ("weights", "true_z")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from unsmear.base.errors import InputError
 from unsmear.formats.exports import cosmology, tables
+from unsmear.formats.files import describe_file
 from unsmear.formats.results.netcdf import is_result
-from unsmear.formats.results.provenance import describe_file
 from unsmear.formats.results.record import LineRecord, NzRecord
 from unsmear.formats.writing import check_destination, replacing
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats, Ints
+from unsmear.batch.line_rows import FIGURES
 from unsmear.formats.results.provenance import Call, plain
-from unsmear.formats.results.record import BAND, LINE_FIGURES, Group, LineRecord, along
+from unsmear.formats.results.record import BAND, Group, LineRecord, along
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import measure
 from unsmear.kernels.lines.layout import Snapshots
@@ -17,7 +18,7 @@ from unsmear.lines.fit import LineFit, shared_draws
 from unsmear.lines.sections import COUNTED, Section
 
 _Columns = dict[str, NDArray[Any]]
-_FIGURES = [measure.POSITION, measure.HEIGHT, measure.AREA, measure.FWHM]
+_PLACES = [measure.POSITION, measure.HEIGHT, measure.AREA, measure.FWHM]
 _KINDS = {
     "line": COUNTED,
     "outside": (at.OUTSIDE,),
@@ -85,7 +86,7 @@ def _joined(dimension: str, pieces: Iterable[_Columns]) -> Group:
 
 
 def _named(figures: Floats) -> dict[str, Floats]:
-    return {name: figures[..., k] for name, k in zip(LINE_FIGURES, _FIGURES, strict=True)}
+    return {name: figures[..., k] for name, k in zip(FIGURES, _PLACES, strict=True)}
 
 
 def _required(section: Section) -> Floats:
@@ -122,9 +123,9 @@ def _components(fit: LineFit, required: list[Floats]) -> Iterator[_Columns]:
     for section, by_draw in zip(fit.sections, required, strict=True):
         offset = np.searchsorted(fit.spectrum.x, section.points.x[0])
         for draws, (number, line) in zip(by_draw.transpose(1, 0, 2), numbered, strict=False):
-            stated = [getattr(line, name) for name in LINE_FIGURES]
+            stated = [getattr(line, name) for name in FIGURES]
             values, sds = np.array([(one.value, one.sd or np.inf) for one in stated]).T
-            draw = np.nanargmin((((draws[:, _FIGURES] - values) / sds) ** 2).sum(axis=1))
+            draw = np.nanargmin((((draws[:, _PLACES] - values) / sds) ** 2).sum(axis=1))
             slot = (section.figures[draw] == draws[draw]).all(axis=1).argmax()
             alone = _copies(section.draws, np.array([draw]))
             parts = alone.parts[0]

@@ -5,12 +5,9 @@ import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from unsmear.formats.files import reading
 
 _LISTED_VALUES = 101
 _HASHED_ROWS = 4096
@@ -53,12 +50,6 @@ class Call:
             "inputs": list(self.inputs),
             "data_sha256": checksum(data),
         }
-
-
-def describe_file(path: Path) -> dict[str, Any]:
-    with reading(path), path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return {"name": str(path), "bytes": path.stat().st_size, "sha256": digest}
 
 
 def plain(value: Any) -> Any:

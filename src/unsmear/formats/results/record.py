@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
 from unsmear.base.estimate import Estimate
+from unsmear.batch.line_rows import FIGURES
 from unsmear.lines.answers import Count, Line
 from unsmear.lines.spectrum import Spectrum
 from unsmear.nz.distribution import Distribution
 
-LINE_FIGURES = ("position", "height", "area", "fwhm")
 # The median, and the ends of the central 68% and 95% intervals.
 BAND = {"median": 0.5, "low": 0.158655, "high": 0.841345, "low_95": 0.025, "high_95": 0.975}
 
@@ -109,7 +109,7 @@ class LineRecord(Record):
 
 
 def _line(row: dict[str, Any]) -> Line:
-    return Line(row["probability"], *(Estimate(**row[name]) for name in LINE_FIGURES))
+    return Line(row["probability"], *(Estimate(**row[name]) for name in FIGURES))
 
 
 class NzRecord(Record):

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, choose_block
+from unsmear.formats.choosing import choose_block
+from unsmear.formats.columns import ColumnName, Table
 from unsmear.formats.files import FileName, file_kind, line_count, read_text, reading
 from unsmear.formats.spectra.choice import Errors, is_long_enough, is_named_spectrum
 from unsmear.formats.spectra.extract import Index, extract_spectrum

@@ -8,8 +8,9 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, is_column_name, listing, only, undecided
-from unsmear.formats.names import ERROR, bare, means, split_unit
+from unsmear.formats.choosing import is_column_name, only, undecided
+from unsmear.formats.columns import ColumnName, Table, listing
+from unsmear.formats.names import ERROR, bare, means, words_of
 from unsmear.lines.spectrum import MIN_POINTS, check_point_count
 
 Errors = Mapping[str, str | float]  # A column or a number, under its kind.
@@ -107,7 +108,7 @@ def is_error_of(kind: str, name: str, signal: str) -> bool:
 
 def _is_sibling(role: str, name: str, signal: str) -> bool:
     """Whether `name` has `role` for one signal of several, as B_IVAR for B_FLUX or x2 for y2."""
-    own, its = (re.findall(r"[^\W\d_]+|\d+", split_unit(n)[0].casefold()) for n in (name, signal))
+    own, its = words_of(name), words_of(signal)
     marks = [word for word in its if not means("y", word)]
     rest = "".join(word for word in own if word not in marks)
     return 0 < len(marks) < len(its) and set(marks) <= set(own) and means(role, rest)
@@ -136,7 +137,7 @@ def _choose_y(table: Table, free: list[str], x_name: str | None) -> str:
     return only(rest if len(rest) == 1 else _varying(table, rest), table, "y")
 
 
-def _finite(table: Table, name: str) -> Floats:
+def finite_values(table: Table, name: str) -> Floats:
     """The finite values of a column that holds one spectrum's worth; none for any other."""
     shape = table.shape(name)
     if np.prod(shape) != max(shape):
@@ -152,17 +153,17 @@ def _varying(table: Table, names: list[str]) -> list[str]:
     def varies(values: Floats) -> bool:
         return values.size >= MIN_POINTS and bool(np.diff(values).any())
 
-    return [n for n in names if len(table.shape(n)) > 1 or varies(_finite(table, n))]
+    return [n for n in names if len(table.shape(n)) > 1 or varies(finite_values(table, n))]
 
 
 def is_ordered(table: Table, name: str) -> bool:
-    steps = np.diff(_finite(table, name))
+    steps = np.diff(finite_values(table, name))
     return bool(steps.any() and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95)
 
 
 def _could_be_errors(table: Table, name: str, y_name: str) -> bool:
     """Whether a column is never negative and about as large as the scatter of y."""
-    errors, y = _finite(table, name), _finite(table, y_name)
+    errors, y = finite_values(table, name), finite_values(table, y_name)
     if min(errors.size, y.size) < MIN_POINTS or errors.min() < 0:
         return False
     scatter = 0.605 * np.median(np.abs(np.diff(y, 2)))  # For white noise, its sigma.

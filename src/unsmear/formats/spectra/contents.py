@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from unsmear.base.errors import InputError, SeveralSpectra
-from unsmear.formats.columns import Column, ColumnName, Table, choose_block
+from unsmear.formats.choosing import choose_block
+from unsmear.formats.columns import Column, ColumnName, Table
 from unsmear.formats.fits import Scaled
 from unsmear.formats.names import means
 from unsmear.formats.spectra import spectrum_block, spectrum_tables

@@ -11,8 +11,7 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.batch.tables import Columns, text_column
 from unsmear.formats.columns import ColumnName
-from unsmear.formats.files import FileName
-from unsmear.formats.results.provenance import describe_file
+from unsmear.formats.files import FileName, describe_file
 from unsmear.formats.spectra import stated_errors, stated_index
 from unsmear.formats.spectra.contents import Contents, Each, Reading, contents_of
 from unsmear.formats.spectra.grid import Grid

@@ -7,8 +7,7 @@ from threading import Lock
 from typing import Any
 
 from unsmear.base.errors import InputError
-from unsmear.formats.files import reading
-from unsmear.formats.results.provenance import describe_file
+from unsmear.formats.files import describe_file, reading
 from unsmear.formats.spectra.contents import Contents, Reading, contents_of
 from unsmear.lines.spectrum import Spectrum
 

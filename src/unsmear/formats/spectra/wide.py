@@ -9,9 +9,10 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.formats.columns import ColumnName, Table, distinct, listing, undecided
-from unsmear.formats.names import means, split_unit
-from unsmear.formats.spectra.choice import ERROR_KINDS, Errors, is_column, is_ordered
+from unsmear.formats.choosing import undecided
+from unsmear.formats.columns import ColumnName, Table, distinct, listing
+from unsmear.formats.names import means, words_of
+from unsmear.formats.spectra.choice import ERROR_KINDS, Errors, finite_values, is_column, is_ordered
 from unsmear.lines.spectrum import MIN_POINTS
 
 _NUMBER = re.compile(r"[^\d.,-]*(-?\d+(?:[.,]\d*)?(?:e[-+]?\d+)?)\D*(?:-1\W?)?", re.IGNORECASE)
@@ -99,7 +100,7 @@ def _first_x(table: Table, names: list[str]) -> str:
 
 def _is_counter(table: Table, name: str) -> bool:
     """Whether a column numbers the rows, as the one that pandas writes first."""
-    values = _finite(table, name)
+    values = _readable(table, name)
     return (
         values.size > 0
         and (values[0] in (0, 1) or means("index", name))
@@ -109,19 +110,18 @@ def _is_counter(table: Table, name: str) -> bool:
 
 def _is_another_x(table: Table, name: str, first: str) -> bool:
     """Whether a column is in strict order, and either named as an x or on the same range."""
-    values = _finite(table, name)
+    values = _readable(table, name)
     if values.size < MIN_POINTS or abs(np.sign(np.diff(values)).sum()) < values.size - 1:
         return False
-    ends = np.sort(_finite(table, first))[[0, -1]]
+    ends = np.sort(_readable(table, first))[[0, -1]]
     is_alike = bool(np.abs(np.sort(values[[0, -1]]) - ends).max() < np.ptp(ends) / 2)
-    return is_alike or any(means("x", word) for word in (name, *_words(name)))
+    return is_alike or any(means("x", word) for word in (name, *words_of(name)))
 
 
-def _finite(table: Table, name: str) -> Floats:
+def _readable(table: Table, name: str) -> Floats:
     """Nothing for a column that cannot be read, which is reported when its turn comes."""
     with suppress(InputError):
-        values = table.numbers(name)
-        return np.asarray(values[np.isfinite(values)])
+        return finite_values(table, name)
     return np.empty(0)
 
 
@@ -131,12 +131,12 @@ def _error_owners(names: list[str]) -> dict[str, tuple[str, str | None]]:
     def stem(words: list[str]) -> tuple[str, ...]:
         return tuple(word for word in words if not means("y", word))
 
-    by_words = {tuple(_words(name)): name for name in names}
-    by_stem = {stem(_words(name)): name for name in names}
+    by_words = {tuple(words_of(name)): name for name in names}
+    by_stem = {stem(words_of(name)): name for name in names}
     plain = {name: kind for name in names for kind in ERROR_KINDS if means(kind, name)}
     owners: dict[str, tuple[str, str | None]] = {}
     for before, name in zip([None, *names], names, strict=False):
-        words = _words(name)
+        words = words_of(name)
         for k, word in enumerate(words):
             rest = words[:k] + words[k + 1 :]
             owner = by_words.get(tuple(rest)) or (stem(rest) and by_stem.get(stem(rest)))
@@ -147,7 +147,3 @@ def _error_owners(names: list[str]) -> dict[str, tuple[str, str | None]]:
             is_shared = len(plain) == 1 and not any(means("y", word) for word in words)
             owners[name] = plain[name], None if is_shared else before or ""
     return owners
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", split_unit(name)[0].casefold())

@@ -46,7 +46,7 @@ def methods(comparison: NzComparison, ax: Where = None) -> Figure:
     for one, method, colour in zip(axes, comparison.methods.values(), cycle(_COLOURS)):
         if truth:
             one.stairs(truth.mean / np.diff(edges), edges, fill=True, color="0.85")
-        curves = _evenly(method.draws.reshape(-1, edges.size - 1), _CURVES) / np.diff(edges)
+        curves = style.thinned(method.draws.reshape(-1, edges.size - 1), _CURVES) / np.diff(edges)
         alpha = 0.25 if method.has_errors else 1.0
         one.plot(midpoints(edges), curves.T, color=colour, lw=0.7, alpha=alpha)
     stack = next(iter(comparison.methods.values()))
@@ -68,7 +68,7 @@ def range_counts(
     """Each method's draws of the number of galaxies in two ranges, which shows their covariance."""
     figure, axes = _panel_per_method(comparison, ax)
     for one, method, colour in zip(axes, comparison.methods.values(), cycle(_COLOURS)):
-        x, y = (_evenly(comparison.counts(method, ends), _POINTS) for ends in (first, second))
+        x, y = (style.thinned(comparison.counts(method, ends), _POINTS) for ends in (first, second))
         size, alpha = (5, 0.4) if method.has_errors else (25, 1.0)
         one.scatter(x, y, size, colour, alpha=alpha, lw=0)
         if truth := comparison.truth:
@@ -126,10 +126,6 @@ def _label(axes: list[Axes], x: str, y: str) -> None:
         one.tick_params(labelbottom=True)
     for one in axes[::3]:
         one.set_ylabel(y, size=9)
-
-
-def _evenly(draws: Floats, most: int) -> Floats:
-    return draws[:: -(-len(draws) // most)]
 
 
 def _span(masses: Floats, edges: Floats, tail: float = 0.005) -> tuple[float, float]:

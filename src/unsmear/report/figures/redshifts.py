@@ -153,7 +153,7 @@ def traces(result: NzFit | NzRecord, ax: Where = None) -> Figure:
         f"fraction at\n$z$ = {posterior['z'][peak]:.3g}": record.draws[..., peak],
     }
     figure, axes = style.panels(ax, 3, size=(style.WIDTH, 3.9), sharex=True)
-    draws = posterior["draw"][:: -(-posterior["draw"].size // _MOST_TRACED)]
+    draws = style.thinned(posterior["draw"], _MOST_TRACED)
     for one, (label, values) in zip(axes, series.items(), strict=True):
         one.set_prop_cycle(color=style.COLOURS)
         one.plot(draws, values[:, draws].T, lw=0.4, alpha=0.7)
@@ -168,8 +168,7 @@ def _short(label: str) -> str:
 
 
 def _some(draws: Floats) -> Floats:
-    flat = draws.reshape(-1, draws.shape[-1])
-    return flat[:: -(-len(flat) // _MOST_DRAWS)]
+    return style.thinned(draws.reshape(-1, draws.shape[-1]), _MOST_DRAWS)
 
 
 def _band(ax: Axes, edges: Floats, draws: Floats, colour: str, label: str) -> None:

@@ -4,6 +4,7 @@ A figure function is decorated with `styled`, takes `ax=None`, gets its axes fro
 returns the figure.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
@@ -41,6 +43,9 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.3,
 }
+# matplotlib's own font has no Chinese or Japanese, and it takes missing glyphs from later ones.
+_CJK = re.compile("CJK|WenQuanYi|Hiragino Sans|PingFang|YaHei|Yu Gothic|Arial Unicode")
+_FALLBACK_FONTS = sorted(filter(_CJK.search, fontManager.get_font_names()))
 _offscreen = ContextVar("offscreen", default=False)
 _P = ParamSpec("_P")
 
@@ -51,8 +56,10 @@ def styled(draw: Callable[_P, Figure]) -> Callable[_P, Figure]:
     @wraps(draw)
     def in_style(*args: _P.args, **kwargs: _P.kwargs) -> Figure:
         # rc_context would also undo what a notebook sets up on its first figure, and hide the rest.
-        before = {key: mpl.rcParams[key] for key in _STYLE}
-        mpl.rcParams.update(_STYLE)
+        fonts = [*mpl.rcParams["font.family"], *_FALLBACK_FONTS]
+        style: dict[Any, Any] = {**_STYLE, "font.family": fonts}
+        before = {key: mpl.rcParams[key] for key in style}
+        mpl.rcParams.update(style)
         try:
             return draw(*args, **kwargs)
         finally:
@@ -105,6 +112,11 @@ def panels(
     split = place.subgridspec(rows, columns, **grid).subplots(squeeze=False, **shared)
     axes[0].remove()
     return root, list(split.flat)
+
+
+def thinned(draws: NDArray[Any], most: int) -> NDArray[Any]:
+    """No more than `most` rows, evenly spaced."""
+    return draws[:: -(-len(draws) // most)]
 
 
 def literal(text: str) -> str:

@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from unsmear.base.errors import InputError
 from unsmear.formats.results.record import LineRecord, NzRecord
 from unsmear.formats.writing import check_destination, replacing
+from unsmear.report.blocks import Table
 from unsmear.report.page import lines, nz
 from unsmear.report.page.sections import Page, Picture, reproduction
-from unsmear.report.terminal import Table
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__),

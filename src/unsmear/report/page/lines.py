@@ -6,11 +6,11 @@ import numpy as np
 
 from unsmear.formats.results.record import LineRecord
 from unsmear.report import figures
+from unsmear.report.blocks import Summary, Table, format_entry
 from unsmear.report.figures.line_counts import corner_columns
 from unsmear.report.lines import details, verdict
 from unsmear.report.page.sections import Blocks, Page, facts, in_words, picture
 from unsmear.report.page.strips import strips
-from unsmear.report.terminal import Summary, Table, format_entry
 
 _MOST_IN_CORNER = 8
 _CHOICES = {

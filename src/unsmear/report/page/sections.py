@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from unsmear.formats.results.record import Record
+from unsmear.report.blocks import Block, Table
 from unsmear.report.figures.style import offscreen
-from unsmear.report.terminal import Block, Table
 
 _DOTS_PER_INCH, _PIXELS_PER_INCH = 200, 116
 

@@ -1,4 +1,4 @@
-"""Tables from HDF5 and NumPy files. Nothing here unpickles."""
+"""Tables from HDF5 files. Nothing here unpickles."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from unsmear.base.errors import InputError
-from unsmear.formats.columns import Column, Table, as_text
+from unsmear.formats.columns import Column, Table, Within, as_text
+from unsmear.formats.files import pickle_refusal
 
 
 def hdf5_tables(path: Path) -> list[Table]:
@@ -45,21 +45,6 @@ def hdf5_tables(path: Path) -> list[Table]:
     return tables
 
 
-def numpy_tables(path: Path) -> list[Table]:
-    try:
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-        arrays = {"values": stored} if isinstance(stored, np.ndarray) else dict(stored)
-    except ValueError as error:
-        if "object" in str(error).lower():
-            raise _pickled(path) from error
-        raise
-    columns: dict[str, Column] = {}
-    for name, array in arrays.items():
-        if array.ndim:
-            columns |= {field: array[field] for field in array.dtype.names or ()} or {name: array}
-    return [Table(str(path), columns)] if columns else []
-
-
 def _attributes(*items: Any) -> dict[str, Any]:
     return {key.upper(): value for item in items for key, value in item.attrs.items()}
 
@@ -72,38 +57,8 @@ def _pandas_table(source: str, group: Any) -> Table:
             block = _Block(values)
             columns |= {as_text(name): Within(block, place) for place, name in enumerate(labels)}
     if not columns or group.name.endswith("/meta"):
-        raise _pickled(source)
+        raise pickle_refusal(source)
     return Table(source, columns, group.name.strip("/"))
-
-
-def _pickled(source: object) -> InputError:
-    return InputError(
-        f"{source} holds pickled objects. Pickles can run code and are never loaded; save the data "
-        "as plain arrays, in .hdf5, FITS or Parquet."
-    )
-
-
-@dataclass
-class Within:
-    """One `place` in each of a column's vectors, or all of it, from the row `offset` on."""
-
-    column: Column
-    place: int | None = None
-    offset: int = 0
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        rows, *inner = self.column.shape
-        return (rows - self.offset, *(inner if self.place is None else ()))
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.column.dtype
-
-    def __getitem__(self, rows: slice) -> Any:
-        start, stop, _ = rows.indices(self.shape[0])
-        values = self.column[start + self.offset : stop + self.offset]
-        return values if self.place is None else values[:, self.place]
 
 
 class _Block:
