@@ -325,3 +325,10 @@ def test_a_sheet_with_notes_offsets_and_numbers_as_text(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="sheet 'Run 1', line 9: '4o2'"):
         read_spectrum(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f"])
+def test_thousands_may_be_set_off_by_no_break_spaces(tmp_path, space):
+    rows = [f"6{space}50{k},5;{k},25" for k in range(8)]
+    (tmp_path / "a.csv").write_text("\n".join(["x;y", *rows]), encoding="utf-8")
+    assert read_spectrum(tmp_path / "a.csv").x.tolist() == [6500.5 + k for k in range(8)]

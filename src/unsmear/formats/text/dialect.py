@@ -14,6 +14,7 @@ from unsmear.formats.text.cells import decimal_marks, is_missing, is_number
 
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # In order of preference.
+_MARKS = ".,'’ \xa0\u202f"  # Within a number. French spreadsheets group with no-break spaces.
 _SAMPLE_LINES = 300
 _SAMPLE_CHARACTERS = 30_000
 # Spreadsheet errors such as #N/A and #DIV/0! are cells, not comments.
@@ -102,10 +103,11 @@ class Dialect:
         gap = r"\s" if is_spaced else re.escape(self.separator)
         cell, step, edge = (r"\S++", r"\s++", r"\s*+") if is_spaced else (f"[^{gap}]*+", gap, "")
         padding = "" if is_spaced else " *+"
-        key = padding + _number_like(".,'’ ".replace(self.separator, "")) + padding
+        marks = ".,'’" if is_spaced else _MARKS.replace(self.separator, "")
+        key = padding + _number_like(marks) + padding
         if any('"' in line for line in lines):  # Allowing for quotes halves the speed.
             cell = rf'(?:"[^"]*+(?:""[^"]*+)*+"[^{gap}]*+|(?!"){cell})'
-            key = rf'(?:{key}|{padding}" *+{_number_like(".,’ ")}")'
+            key = rf'(?:{key}|{padding}" *+{_number_like(_MARKS)}")'
         cells = [key if keyed and i == self.key else cell for i in range(self.width)]
         pattern = re.compile(f"(?!{_COMMENT.pattern}){edge}{step.join(cells)}{edge}")
         return np.fromiter(map(bool, map(pattern.fullmatch, lines)), bool, len(lines))
