@@ -71,3 +71,11 @@ def test_the_command_names_the_remedy(table, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["lines", str(table({"my star": WORDS, "x": X}))])
     assert "--ids 'my star'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("labels", [OWNER, WORDS])
+def test_columns_of_several_spectra_each_are_not_pooled(table, labels):
+    path = table({"x": X, "star": labels, "y2": -Y})
+    with pytest.raises(InputError, match="told apart by 'star'"):
+        read_spectra(path, each="column")
+    assert len(read_spectra(path, each="column", y="y*", pool=True)) == 2

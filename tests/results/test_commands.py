@@ -104,3 +104,21 @@ def test_a_closed_pipe_does_not_cost_the_result(job):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
         run.stdout.close()
     assert load("run/result.nc").record.kind == job
+
+
+def test_a_pattern_names_the_spectrum_and_a_report_makes_its_folder():
+    main(["lines", "my*.csv", *RUNS["lines"][2:], "--out", "out"])
+    assert load("out").provenance["inputs"][0]["name"] == SPECTRUM
+    main(["report", "out", "--out", "new/folder"])
+    assert Path("new/folder/report.html").read_bytes() == Path("out/report.html").read_bytes()
+
+
+def test_a_model_that_is_not_toml_is_told_so(capsys):
+    Path("model.toml").write_text("shape = voigt")
+    assert "is not TOML" in refusal(capsys, *RUNS["lines"], "--model", "model.toml")
+
+
+@pytest.mark.parametrize("job", RUNS)
+def test_a_mock_is_not_written_under_another_format_s_name(job, capsys):
+    assert "must end in .csv" in refusal(capsys, "simulate", job, "--out", "mock.fits")
+    assert not list(Path().glob("mock*"))

@@ -97,3 +97,14 @@ def test_corner_contours_enclose_their_shares():
     x = np.linspace(-6, 6, 601)
     density = np.exp(-(x**2 + x[:, None] ** 2) / 2)
     np.testing.assert_allclose(enclosing_levels(density, (0.95, 0.68)), [0.05, 0.32], rtol=0.01)
+
+
+def test_the_legend_of_five_groups_fits_the_figure():
+    survey = unsmear.mock_survey(500, seed=1)
+    catalog = unsmear.Catalog.from_gaussians(
+        survey.z, survey.z_err, groups=[0.3, 0.6, 1, 2], true_z=survey.true_z, pdfs="likelihood"
+    )
+    figure = unsmear.infer_nz(catalog, draws=100, seed=1).plot("groups")
+    figure.canvas.draw()
+    assert figure.axes[0].get_legend().get_window_extent().x1 < figure.bbox.x1
+    pyplot.close(figure)

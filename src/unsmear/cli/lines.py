@@ -39,7 +39,7 @@ def lines(
     Parameters
     ----------
     files
-        A spectrum; or several files, a cube or a table of spectra.
+        A spectrum; or several files, a pattern such as 'night*.fits', a cube or a table of spectra.
     count
         Fit exactly this many lines.
     max_lines
@@ -79,11 +79,13 @@ def lines(
         raise InputError("--betas belongs to --compare.")
 
     with loading():
+        from unsmear.formats.files import matching_files
         from unsmear.lines.spectrum import Spectrum
         from unsmear.report.lines import print_lines
         from unsmear.report.terminal import print_remarks
         from unsmear.results.lines import count_lines
 
+    files = tuple(file for pattern in files for file in matching_files(pattern))
     options = options or ModelOptions()
     model, spectrum = options.build(), (reading or SpectrumInput()).read(*files)
     shared: dict[str, Any] = {"max_lines": max_lines, "precision": precision, "runs": runs}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -114,8 +115,8 @@ def nz(
         raise InputError("--galaxies needs an inferred population, which a stack does not give.")
 
     with loading():
-        from unsmear.formats.catalogs.sources import matching_files
         from unsmear.formats.clustering import read_clustering
+        from unsmear.formats.files import matching_files
         from unsmear.formats.galaxies import check_galaxies_destination, write_galaxies
         from unsmear.formats.redshifts import read_prior, read_redshifts
         from unsmear.nz.calibration import Calibration
@@ -181,6 +182,7 @@ def nz(
             output.finish(fit, fit.seed)
         if galaxies:
             write_galaxies(fit, galaxies)
+            print(f"Wrote {galaxies}", file=sys.stderr)
 
 
 def _even_edges(edges: tuple[float, float, int] | None) -> Floats | None:

@@ -26,7 +26,7 @@ def report(
     json
         Print the summary as JSON.
     """
-    from unsmear.formats.writing import check_destination
+    from unsmear.formats.writing import check_destination, make_folder
     from unsmear.report import lines, nz
     from unsmear.report.terminal import print_blocks, print_remarks
     from unsmear.results.saved import SavedLines, load, result_file
@@ -35,6 +35,8 @@ def report(
     saved = load(result)
     name = "report.html" if result.stem == "result" else f"{result.stem}.html"
     out = out or result.parent
+    if not out.suffix:
+        make_folder(out)
     page = out / name if out.is_dir() else out
     check_destination(page, [result])
     saved.report(page)

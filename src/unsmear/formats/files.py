@@ -1,5 +1,6 @@
 """Opening a file: what kind it is, and one error for every way that can fail."""
 
+import glob
 import gzip
 import hashlib
 import os
@@ -27,6 +28,16 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile("[\0-\b\x0e-\x1a]")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+
+
+def matching_files(path: Path) -> list[Path]:
+    """The files that a pattern such as part*.hdf5 names, in order. Any other path names itself."""
+    path = path.expanduser()
+    if path.exists() or glob.escape(str(path)) == str(path):
+        return [path]
+    if not (found := sorted(glob.glob(str(path), recursive=True))):  # noqa: PTH207
+        raise InputError(f"No file matches {path}.")
+    return list(map(Path, found))
 
 
 def file_kind(path: Path) -> str:

@@ -19,7 +19,7 @@ def read_model(path: FileName) -> LineModel:
     """A `LineModel` from TOML, with its fields as keys. `{log = [low, high]}` is a `LogUniform`."""
     path = Path(path).expanduser()
     with reading(path):
-        stated = {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}
+        stated = {key.lower(): value for key, value in _parsed(path).items()}
         for key, value in stated.items():
             if key not in _KEYS:
                 raise InputError(f"There is no setting {key!r}. Choose from {', '.join(_KEYS)}.")
@@ -38,6 +38,14 @@ def read_shape(name: str, folder: Path = Path()) -> Any:
         raise InputError(f"shape is one of {', '.join(get_args(Shape))} or a file, not {name!r}.")
     table = read_spectrum(folder / name)
     return Profile(table.x, table.y)
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        example = 'Write each setting as in shape = "voigt" or fwhm = [0.1, 2].'
+        raise InputError(f"{path} is not TOML: {error}. {example}") from None
 
 
 def _log_uniform(key: str, table: dict[str, Any]) -> LogUniform:

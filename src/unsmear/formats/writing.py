@@ -67,6 +67,8 @@ def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) 
 
 def write_numbers(path: Path, columns: Mapping[str, ArrayLike], digits: int) -> None:
     """As CSV, with that many significant digits."""
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"The file is CSV, so its name must end in .csv, unlike {path.name}.")
     rows = np.column_stack(list(columns.values()))
     np.savetxt(path, rows, f"%.{digits}g", ",", header=",".join(columns), comments="")
 

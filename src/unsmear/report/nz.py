@@ -1,6 +1,6 @@
 """A redshift distribution in words and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +18,8 @@ def print_nz(fit: NzFit) -> None:
     """The answer and its tables on standard output; notes and warnings on standard error."""
     summary = fit.summary()
     print_blocks([verdict(summary), *details(summary, fit.draws)])
-    print_remarks(note=fit.notes, warning=fit.warnings)
+    cuts = [] if fit.catalog.group_edges is None else [f"{z:g}" for z in fit.catalog.group_edges]
+    print_remarks(note=[*fit.notes, *group_cuts(cuts)], warning=fit.warnings)
 
 
 def verdict(summary: Summary) -> str:
@@ -86,6 +87,11 @@ def parts(summary: Summary) -> Iterator[Table]:
         if rows:
             headers = [kind, "galaxies", "mean z", "width"]
             yield Table(headers + ["stack z", "stack width"] * bool(stacks), rows)
+
+
+def group_cuts(cuts: Sequence[str]) -> Iterator[str]:
+    if cuts:
+        yield f"Groups are cut at {', '.join(cuts)} in each PDF's median; 0 is below {cuts[0]}."
 
 
 def coverages(summary: Summary) -> dict[str, Summary]:

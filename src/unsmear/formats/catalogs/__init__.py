@@ -12,9 +12,9 @@ from unsmear.formats.catalogs.gridded import Grid
 from unsmear.formats.catalogs.layout import Layout
 from unsmear.formats.catalogs.qp import parquet_files, parquet_set
 from unsmear.formats.catalogs.side import SideColumns
-from unsmear.formats.catalogs.sources import closing_files, matching_files, open_tables
+from unsmear.formats.catalogs.sources import closing_files, open_tables
 from unsmear.formats.columns import ColumnName
-from unsmear.formats.files import FileName
+from unsmear.formats.files import FileName, matching_files
 from unsmear.formats.redshifts import read_prior
 from unsmear.nz.catalog import Catalog, Meaning
 from unsmear.nz.density import Density

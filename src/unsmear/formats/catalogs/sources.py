@@ -1,6 +1,5 @@
 """The files of a catalog, and tables that reopen them so that any thread or machine can read."""
 
-import glob
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,16 +18,6 @@ from unsmear.formats.table import read_tables
 _opened = threading.local()
 _opening = threading.Lock()  # The libraries' warning filters are shared by all threads.
 _MOST_OPEN = 4
-
-
-def matching_files(path: Path) -> list[Path]:
-    """The files that a pattern such as part*.hdf5 names, in order. Any other path names itself."""
-    path = path.expanduser()
-    if path.exists() or glob.escape(str(path)) == str(path):
-        return [path]
-    if not (found := sorted(glob.glob(str(path), recursive=True))):  # noqa: PTH207
-        raise InputError(f"No file matches {path}.")
-    return list(map(Path, found))
 
 
 def open_tables(path: Path, decimal: str | None, streamed: bool) -> list[Table]:

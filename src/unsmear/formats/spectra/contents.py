@@ -10,14 +10,14 @@ import numpy as np
 
 from unsmear.base.errors import InputError, SeveralSpectra
 from unsmear.formats.choosing import choose_block
-from unsmear.formats.columns import Column, ColumnName, Table
+from unsmear.formats.columns import Column, ColumnName, Table, listing
 from unsmear.formats.fits import Scaled
 from unsmear.formats.names import means
 from unsmear.formats.spectra import spectrum_block, spectrum_tables
 from unsmear.formats.spectra.choice import ERROR_KINDS, Errors, choose_xy, is_long_enough
 from unsmear.formats.spectra.extract import Index, extract_spectrum
 from unsmear.formats.spectra.grid import Grid, grid_of
-from unsmear.formats.spectra.long import rows_by_id
+from unsmear.formats.spectra.long import id_columns, rows_by_id
 from unsmear.formats.spectra.wide import Series, in_memory, series_in, turned
 from unsmear.lines.spectrum import Spectrum
 
@@ -64,7 +64,7 @@ def contents_of(path: Path, how: Reading) -> Contents:
     table = spectrum_block(tables, how.block, None if how.each == "column" else how.y)
     is_array = any(len(table.shape(name)) > 1 for name in table.numeric())
     if how.each == "column":
-        return _columns(in_memory(_split_array(table) if is_array else table), how)
+        return _columns(_split_array(table) if is_array else table, how)
     if how.each == "row" and not is_array:
         table = turned(table, how.ids)
         x, *ys = table.columns
@@ -131,7 +131,15 @@ def _split_array(table: Table) -> Table:
 
 
 def _columns(table: Table, how: Reading) -> Contents:
-    return _of_series(table, series_in(table, how.x, how.y, how.errors))
+    held = in_memory(table)
+    series = series_in(held, how.x, how.y, how.errors)
+    whole, x = replace(held, columns=table.columns | held.columns), series[0].x
+    if not how.pool and (ids := id_columns(whole, held.numbers(x), [x])):
+        raise InputError(
+            f"Each column of {table.source} holds several spectra, told apart by {listing(ids)}. "
+            "Give --ids and one --y in place of --each, or --pool if they are scans of one."
+        )
+    return _of_series(held, series)
 
 
 def _of_series(table: Table, series: Sequence[Series]) -> Contents:

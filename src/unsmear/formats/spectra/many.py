@@ -11,7 +11,7 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.batch.tables import Columns, text_column
 from unsmear.formats.columns import ColumnName
-from unsmear.formats.files import FileName, describe_file
+from unsmear.formats.files import FileName, describe_file, matching_files
 from unsmear.formats.spectra import stated_errors, stated_index
 from unsmear.formats.spectra.contents import Contents, Each, Reading, contents_of
 from unsmear.formats.spectra.grid import Grid
@@ -42,7 +42,7 @@ def read_spectra(
     several, it counts as a spectrum that cannot be read. The other options are `read_spectrum`'s.
 
     Args:
-        paths: One file or several.
+        paths: One file or several, or a pattern such as "night*.fits".
         each: What holds a spectrum, where the file does not show it: "column", "row" or "block".
             With "column", `y` may be a pattern such as "flux_*".
         ids: The column that names each spectrum. Rows of single points that share an ID are one.
@@ -55,7 +55,7 @@ def read_spectra(
         raise InputError("Choose one spectrum (block, row, pixel) or take them all (each, ids).")
     how = Reading(each, ids, range, x, y, errors, block, index, decimal, pool)
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    expanded = [Path(path).expanduser() for path in given]
+    expanded = [path for pattern in given for path in matching_files(Path(pattern))]
     files = list({path.absolute(): path for path in expanded}.values())
     if not files:
         raise InputError("There are no files to read.")

@@ -72,7 +72,7 @@ def groups(result: NzFit | NzRecord, ax: Where = None, *, strata: bool = False) 
         axes.plot([], [], ":", color=style.GREY, label="stack")
     if truths is not None:
         axes.plot([], [], ".", color=style.GREY, label=_truth_label(record))
-    _finish(axes, record, columns=7 if max(map(len, parts)) <= 3 else 3)
+    _finish(axes, record, columns=5 if max(map(len, parts)) <= 3 else 3)
     return figure
 
 
@@ -114,7 +114,7 @@ def gallery(result: NzFit | NzRecord, ax: Where = None) -> Figure:
 @style.styled
 def pit(result: NzFit | NzRecord, ax: Where = None) -> Figure:
     """Where the true redshifts fall in their PDFs. Honest PDFs stay within the grey 95% band."""
-    from scipy.stats import binom
+    from scipy.special import bdtrik  # The binomial's quantiles; scipy.stats is slow to import.
 
     found = coverages(nz_record(result).answers)
     if not found:
@@ -134,7 +134,7 @@ def pit(result: NzFit | NzRecord, ax: Where = None) -> Figure:
             label=label,
         )
     fewest = min(coverage["galaxies"] for coverage in found.values())
-    low, high = np.array(binom.interval(0.95, fewest, 1 / counts.size)) * counts.size / fewest
+    low, high = np.ceil(bdtrik([0.025, 0.975], fewest, 1 / counts.size)) * counts.size / fewest
     axes.axhspan(low, high, color="0.88", lw=0, zorder=0)
     axes.set(xlabel="PIT: the PDF's integral up to the true redshift", ylabel="density")
     axes.set(xlim=(0, 1), ylim=(0, 1.15 * axes.get_ylim()[1]))

@@ -91,7 +91,6 @@ def _assumptions(record: NzRecord) -> Blocks:
             yield "The reference redshifts are a fair draw from the same population."
         if record.answers["groups"]:
             yield "Groups are cuts on the photo-z, and say no more about redshift than the PDFs do."
-    if catalog["group_edges"]:
-        yield f"Groups are cut at {', '.join(catalog['group_edges'])} in each PDF's median."
+    yield from words.group_cuts(catalog["group_edges"])
     yield "Galaxies count by their weights." if catalog["weighted"] else "All galaxies count alike."
     yield from (note for note in record.answers["notes"] if note not in catalog["notes"])
