@@ -68,7 +68,7 @@ def with_unsmear(source, **options):
     else:
         catalog = unsmear.Catalog.from_chunks(generated, sizes := chunk_sizes(source))
     fit = unsmear.infer_nz(catalog, edges=EDGES, seed=1)
-    if any("rests on" in warning or "converged" in warning for warning in fit.warnings):
+    if any("compressed" in warning or "converged" in warning for warning in fit.warnings):
         raise RuntimeError(fit.warnings)
     return f"mean {fit.mean_z.value:.5f} ± {fit.mean_z.sd:.5f}, ESS {fit.diagnostics.min_ess:,.0f}"
 

@@ -34,3 +34,15 @@ def holds(estimate, truth, sigmas=3.5):
 
 def warned(fit, words):
     return any(words in warning for warning in fit.warnings)
+
+
+def moments(fit):
+    each = [fit.result.whole, *fit.groups.values(), *fit.strata.values()]
+    return np.concatenate([one.moment_draws for one in each], axis=-1)
+
+
+def assert_same_posterior(fit, expected):
+    ours, theirs = moments(fit), moments(expected)
+    assert_mean(ours - theirs, 0)
+    # 4 standard errors of the ratio of two deviations, each from an ESS of 800 or more.
+    np.testing.assert_allclose(ours.std(axis=(0, 1)), theirs.std(axis=(0, 1)), rtol=0.15)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from nz.surveys import assert_mean, holds, observed, warned
+from nz.surveys import assert_mean, assert_same_posterior, holds, moments, observed, warned
 
 from unsmear import (
     Calibration,
@@ -17,7 +17,7 @@ from unsmear import (
     continue_nz,
     infer_nz,
 )
-from unsmear.nz import census, parts, streaming, validate
+from unsmear.nz import census, checks, parts, streaming, validate
 
 SIZE, CHUNK = 30_000, 2500
 EDGES = np.linspace(0, 3, 7)
@@ -41,18 +41,6 @@ def in_chunks(order, reads=None, **columns):
         return galaxies(rows, **{name: values[rows] for name, values in columns.items()})
 
     return Catalog.from_chunks(make, [CHUNK] * (SIZE // CHUNK))
-
-
-def moments(fit):
-    each = [fit.result.whole, *fit.groups.values(), *fit.strata.values()]
-    return np.concatenate([one.moment_draws for one in each], axis=-1)
-
-
-def assert_same_posterior(fit, expected):
-    ours, theirs = moments(fit), moments(expected)
-    assert_mean(ours - theirs, 0)
-    # 4 standard errors of the ratio of two deviations, each from an ESS of 800 or more.
-    np.testing.assert_allclose(ours.std(axis=(0, 1)), theirs.std(axis=(0, 1)), rtol=0.15)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +67,7 @@ def test_three_passes_in_any_order_give_the_answer_in_memory(
     fit.save(tmp_path / "result.nc")
     assert reads == dict.fromkeys(range(SIZE // CHUNK), 3)
     assert_same_posterior(fit, held)
-    assert fit.diagnostics.compression_error < 0.25 and not warned(fit, "rests on")
+    assert fit.diagnostics.compression_error < 0.25
     assert fit.findings[0].rows.tolist() == np.flatnonzero(Z[order] == -99).tolist()
     for name, group in held.stack.groups.items():
         assert fit.groups[name].galaxies == group.galaxies
@@ -110,30 +98,18 @@ def test_corrections_share_their_passes(monkeypatch):
     assert_mean(moments(fit) - moments(expected), 0)
 
 
-def test_a_failed_check_costs_a_further_pass(small_subsample, monkeypatch):
-    def fitted():
-        reads = Counter()
-        fit = infer_nz(in_chunks(np.arange(SIZE), reads), draws=50, seed=1)
-        pooling_error = fit.run.populations[0].readings[0].responses.error
-        assert 0 < pooling_error <= fit.diagnostics.compression_error
-        return reads[1], pooling_error
-
-    loose = fitted()[1]
-    monkeypatch.setattr(streaming, "MAX_COMPRESSION_ERROR", loose / 2)
-    passes, strict = fitted()
-    assert passes > 3
-    assert strict < loose / 2
-
-
-def test_a_check_that_never_passes_leaves_the_subsample_and_says_so(
+def test_a_failed_check_is_reported_and_costs_neither_a_pass_nor_a_galaxy(
     held, small_subsample, monkeypatch
 ):
-    monkeypatch.setattr(streaming, "MAX_COMPRESSION_ERROR", 0)
-    fit = infer_nz(in_chunks(np.argsort(Z)), edges=EDGES, draws=100, seed=1)
-    assert warned(fit, "rests on a random 2,048 of 29,970 galaxies")
-    assert holds(fit.mean_z, held.mean_z.value, sigmas=4)
-    # 4 standard errors of a deviation from an ESS of 200.
-    assert fit.mean_z.sd == pytest.approx(held.mean_z.sd * np.sqrt(29_970 / 2048), rel=0.2)
+    for module in (streaming, checks):
+        monkeypatch.setattr(module, "MAX_COMPRESSION_ERROR", 0)
+    reads = Counter()
+    fit = infer_nz(in_chunks(np.argsort(Z), reads), edges=EDGES, draws=400, seed=2)
+    pooling_error = fit.run.populations[0].readings[0].responses.error
+    assert reads[1] == 3
+    assert 0 < pooling_error <= fit.diagnostics.compression_error
+    assert warned(fit, "The compressed likelihood differs")
+    assert_same_posterior(fit, held)
 
 
 def test_the_other_methods_and_the_galaxies_stream(held, small_subsample, monkeypatch):

@@ -78,17 +78,6 @@ def predictive_warnings(population: Population, posterior: Posterior) -> Iterato
     )
 
 
-def subsample_warnings(population: Population) -> Iterator[str]:
-    drawn = len(population.subsample)
-    used = min(one.responses.galaxies if one.responses else drawn for one in population.readings)
-    if used < population.galaxies:
-        yield (
-            f"The posterior rests on a random {used:,} of {population.galaxies:,} galaxies, and "
-            "its errors are theirs: the rest could not be pooled accurately, as happens where "
-            "errors that the PDFs share outweigh their counting noise."
-        )
-
-
 def cut_warnings(preview: Preview) -> Iterator[str]:
     """For any population, photo-z estimates thin out over a PDF's width. A cut ends at once."""
     for estimates, side in product((preview.medians, preview.modes, preview.means), (1, -1)):

@@ -4,7 +4,8 @@ A group's distribution is the weighted sum of its members' posteriors under that
 parent. Which galaxies happened to be observed adds noise, drawn by perturbing each galaxy's share.
 The perturbations are conditioned on one fact: unweighted, all the posteriors sum to the parent's
 draw. So the noise that the parent's draws already hold is not counted twice. The sum holds only
-to within the PDFs' ripples, which no choice of galaxies could make up for.
+to within the PDFs' ripples, which no choice of galaxies could make up for. Galaxies count
+for what the ripples leave them worth.
 """
 
 from dataclasses import replace
@@ -36,17 +37,19 @@ def group_fractions(
     responses = responses.condensed(expansion, sample.pool, sample.powers)
 
     # Those of each galaxy's posterior and, if it differs, its weighted posterior.
-    covariances = {}
+    covariances, worth = {}, posterior.ripples.worth
     for group in range(sample.groups.slots):
-        products = [_products(responses, group, power) for power in range(sample.powers)]
+        products = [worth * _products(responses, group, power) for power in range(sample.powers)]
         if products[0].any():
             covariances[group] = np.block([products[:2], products[1:]] if weighted else products)
 
-    rho, galaxies = posterior.rho.reshape(-1, size), responses.galaxies
-    summed = {
-        g: summed_posteriors(responses.likelihood(g, int(weighted)), rho) for g in covariances
-    }
-    plain = summed_posteriors(responses.likelihood(), rho) if weighted else sum(summed.values())
+    rho, galaxies = posterior.rho.reshape(-1, size), worth * responses.galaxies
+
+    def summed_in(group: int | None, power: int) -> Floats:
+        return worth * summed_posteriors(responses.likelihood(group, power), rho)
+
+    summed = {group: summed_in(group, int(weighted)) for group in covariances}
+    plain = summed_in(None, 0) if weighted else sum(summed.values())
     noises, excess = {}, plain - galaxies * rho
     for group, covariance in covariances.items():
         noise = _draw_normal(rng, covariance, size, len(rho))

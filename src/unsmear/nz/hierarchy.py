@@ -71,7 +71,6 @@ def fit_hierarchy(
     ]
     fitted = []
     for population, posteriors in zip(populations, run.posteriors, strict=True):
-        warnings += checks.subsample_warnings(population)
         if not calibrated:  # A correction's own uncertainty would set the check off.
             warnings += checks.predictive_warnings(population, posteriors[0])
         rho = np.mean([posterior.expansion.centre for posterior in posteriors], axis=0)

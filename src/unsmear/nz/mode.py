@@ -90,7 +90,10 @@ def summed_shares(likelihood: Likelihood, rho: Floats) -> tuple[Floats, Floats]:
     shares = rho * (gradient - rho @ gradient + galaxies)
     along = _centred(curvature(likelihood, rho) * np.outer(rho, rho), rho)
     across = np.outer(shares - 0.5 * galaxies * rho, rho)
-    return shares, along + across + across.T
+    # Pools are rounded, so that sum can dip below zero, and a discount would divide by it.
+    scales = np.sqrt(np.outer(rho, rho))
+    values, modes = np.linalg.eigh((along + across + across.T) / scales)
+    return shares, (modes * values.clip(0)) @ modes.T * scales
 
 
 def find_peak(

@@ -90,15 +90,14 @@ def find_mode(problem: Problem, start: Approximation, rough: Mode | None = None)
     `rough` is the mode of a subsample, if there is one.
     """
     prior = problem.ripples
-    if rough:
-        ripples, fit = rough.ripples, rough.approximation
-        if ripples.amplitude:  # More galaxies measure them better.
-            likelihood = problem.compress(rough.expansion(problem.responses.galaxies)).likelihood
-            ripples = ripples.measured(likelihood, fit.rho)
-        mode = settle(problem, fit, ripples)
-    else:
+    if rough is None:
         mode = settle(problem, start, Ripples())  # The discount needs a start near the peak.
-    if prior is None or mode.ripples.amplitude:
+    elif prior is not None and rough.ripples.amplitude:
+        # More galaxies measure them better, and may overrule a spike that the subsample kept.
+        return _measuring(problem, prior, _calmed(problem, prior, start, rough.approximation.rho))
+    else:
+        mode = settle(problem, rough.approximation, rough.ripples)
+    if prior is None:
         return mode
     rho = mode.approximation.rho
     if (
@@ -123,16 +122,22 @@ def _allowing_for_ripples(
         before, after = problem.responses.log_likelihoods(both, problem.pool)
         return bool(before - after < most_loss)
 
-    # Blur the spikes, keep them away by overrating the ripples, and measure afresh.
+    if not fits(calm := _calmed(problem, prior, start, spiky)):
+        return None
+    return mode if fits(mode := _measuring(problem, prior, calm)) else None
+
+
+def _calmed(problem: Problem, prior: Ripples, start: Approximation, spiky: Floats) -> Mode:
+    """Blur the spikes, and keep them away by overrating the ripples."""
     blur = np.exp(-0.5 * ((np.arange(spiky.size)[:, None] - np.arange(spiky.size)) / 2) ** 2)
     rho = blur @ (spiky / blur.sum(axis=0)) + 1e-4 / spiky.size
-    overrated = replace(prior, amplitude=0.15, length=1.5)
-    calm = settle(problem, start.moved(rho / rho.sum()), overrated, steps=3)
-    if not fits(calm):
-        return None
+    overrated = prior.overrated(problem.responses.galaxies)
+    return settle(problem, start.moved(rho / rho.sum()), overrated, steps=3)
+
+
+def _measuring(problem: Problem, prior: Ripples, calm: Mode) -> Mode:
     ripples = prior.measured(calm.compressed.likelihood, calm.approximation.rho)
-    mode = settle(problem, calm.approximation, ripples)
-    return mode if fits(mode) else None
+    return settle(problem, calm.approximation, ripples)
 
 
 def settle(problem: Problem, fit: Approximation, ripples: Ripples, steps: int = 20) -> Mode:

@@ -2,10 +2,11 @@
 
 The first pools the galaxies about the mode of a subsample, which gives the mode of all. The second
 pools them again there, and takes the exact ln L of some draws, which measures what pooling costs.
-Where that stays too high, the subsample's own posterior is used: it is wider, but right.
+No pass is repeated, so the second keeps many more galaxies exact than the chains will use.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -30,10 +31,10 @@ from unsmear.nz.posterior import (
 from unsmear.nz.responses import Responder
 from unsmear.nz.sample import Job, Sample
 
-_TOLERANCE = 0.1
+# A discount for ripples keeps only the slope and the curvature of ln L, which pools get right.
+_TOLERANCE, _DISCOUNTED_TOLERANCE = 0.03, 0.1
 _MOST_EXACT_VALUES = 8_000_000  # over all populations, in the rows that stay exact
 _FEWEST_EXACT = 8192
-_MOST_PASSES = 4  # All but the first two are for a check that fails.
 _CHAINS = 4
 
 
@@ -48,7 +49,7 @@ class _Condensed:
     def of(
         cls, stratum: int, responder: Responder, empty: Pooling, draws: Floats, chunk: Chunk
     ) -> Self:
-        """Groups and weights matter only in a pass that may be the last, which has draws."""
+        """Groups and weights matter only in the last pass, which has draws."""
         pooling, logs = replace(empty, pools={}, exact=[]), np.zeros(len(draws))
         chunk = chunk.of_stratum(stratum)
         assert chunk.groups is not None
@@ -72,9 +73,7 @@ class _Progress:
 
     population: Population
     reading: Reading
-    on_subsample: Reading
     expansion: Expansion
-    passes: int = 0
     draws: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     def job(self, sample: Sample, share: float) -> Job:
@@ -85,58 +84,53 @@ class _Progress:
         responder = self.population.responder(self.reading.correction, np.float32)
         return partial(_Condensed.of, stratum, responder, empty, self.draws)
 
-    def settled_by(
-        self, found: _Condensed, sample: Sample, rng: np.random.Generator | None
-    ) -> bool:
-        """Whether the reading needs no further pass. If it does, move to the new mode."""
+    def locate(self, found: _Condensed, pool: Executor, rng: np.random.Generator | None) -> None:
+        """After the first pass: move to the mode of all galaxies, and make the trial draws."""
         population, reading = self.population, self.reading
-        responses, tolerance = Responses.of(population.galaxies, found.pooling), _TOLERANCE
-        if len(self.draws):
-            error = self._error(found.logs, responses) if rng else 0.0
-            responses, tolerance = replace(responses, error=error), self.expansion.tolerance / 2
-        reading.responses = responses
-        self.passes += 1
-        if len(self.draws) and responses.error < 0.75 * MAX_COMPRESSION_ERROR:
-            return True
-        # Ripples keep the posterior wide, so that no number of passes would do.
-        if self.passes == _MOST_PASSES or (len(self.draws) and reading.mode.ripples.amplitude):
-            reading.mode, reading.responses = self.on_subsample.mode, self.on_subsample.responses
-            return True
-
-        problem, rough = population.problem(responses, sample.pool), reading.mode
+        reading.responses = Responses.of(population.galaxies, found.pooling)
+        problem, rough = population.problem(reading.responses, pool), reading.mode
         if reading is population.best:
             reading.mode = find_mode(problem, population.start, rough)
         else:  # A draw's own departure from the best correction is no ripple.
             reading.mode = settle(problem, rough.approximation, population.best.mode.ripples)
-        if reading not in population.readings:
-            return True
-        if rng is None:
+        if rng is None or reading not in population.readings:
             self.expansion = reading.mode.expansion(population.galaxies)
             self.draws = self.expansion.centre[None]
-        else:
-            trial = Sampling(rng.spawn(_CHAINS), CHECKED_DRAWS // _CHAINS)
-            posterior = sample_posterior(problem, reading.mode, trial)
-            self.draws = posterior.rho.reshape(CHECKED_DRAWS, -1)
-            self.expansion = replace(posterior.expansion, tolerance=tolerance)
-        return False
+            return
+        trial = Sampling(rng.spawn(_CHAINS), CHECKED_DRAWS // _CHAINS)
+        posterior = sample_posterior(problem, reading.mode, trial)
+        self.draws = posterior.rho.reshape(CHECKED_DRAWS, -1)
+        tolerance = _DISCOUNTED_TOLERANCE if reading.mode.ripples else _TOLERANCE
+        self.expansion = replace(posterior.expansion, tolerance=tolerance)
 
-    def _error(self, logs: Floats, responses: Responses) -> float:
-        """That of the new pooling, from the exact `logs` of draws made under the old one.
+    def finish(self, found: _Condensed, pool: Executor) -> None:
+        """After the second: measure the pooling's error, from the exact ln L of the trial draws.
 
-        The old one's error is how far the draws lie from where they should, in standard deviations.
-        The new one's grows as the square of the distance from their centre.
+        The first pooling's error is how far they lie from where they should, in standard
+        deviations. The second's grows as the square of the distance from their centre.
         """
-        assert self.reading.responses is not None
-        centre, new = self.expansion.centre, responses.likelihood()
-        sampled = self.reading.mode.ripples.discount(new, centre)
+        population, reading = self.population, self.reading
+        first, responses = reading.responses, Responses.of(population.galaxies, found.pooling)
+        assert first is not None
+        centre, second, ripples = (
+            self.expansion.centre,
+            responses.likelihood(),
+            reading.mode.ripples,
+        )
+        sampled = ripples.discount(second, centre)
         error, offset = (
-            compression_error(logs, likelihood, sampled, self.draws)
-            for likelihood in (new, self.reading.responses.likelihood())
+            compression_error(found.logs, likelihood, sampled, self.draws)
+            for likelihood in (second, first.likelihood())
         )
-        measured = np.clip(
-            np.sum(curvature(new, centre) * self.expansion.covariance), 1, centre.size
-        )
-        return error * float(1 + offset**2 / measured)
+        measured = np.sum(curvature(second, centre) * self.expansion.covariance)
+        error *= float(1 + offset**2 / np.clip(measured, 1, centre.size))
+        reading.responses = replace(responses, error=error)
+        # The ripples and the prior's variances were set under the first pooling.
+        problem = population.problem(reading.responses, pool)
+        if reading is population.best and ripples.amplitude:
+            reading.mode = find_mode(problem, population.start, reading.mode)
+        elif offset > MAX_COMPRESSION_ERROR:
+            reading.mode = settle(problem, reading.mode.approximation, ripples)
 
 
 def condense(
@@ -152,9 +146,15 @@ def condense(
             others = [one for one in population.readings if one is not population.best]
             for reading in (population.best, *others):
                 reading.mode = population.settled(reading, sample.pool)[1]
-                pending.append(
-                    _Progress(population, reading, replace(reading), reading.mode.expansion(drawn))
-                )
-    while pending:
-        sums = sample.sums([one.job(sample, 1 / len(pending)) for one in pending])
-        pending = [one for one in pending if not one.settled_by(sums.pop(0), sample, rng)]
+                pending.append(_Progress(population, reading, reading.mode.expansion(drawn)))
+    for one, found in _passed(sample, pending):
+        one.locate(found, sample.pool, rng)
+    pending = [one for one in pending if one.reading in one.population.readings]
+    for one, found in _passed(sample, pending):
+        one.finish(found, sample.pool)
+
+
+def _passed(sample: Sample, pending: list[_Progress]) -> Iterator[tuple[_Progress, _Condensed]]:
+    """One pass for all. Each sum is let go as soon as it has been used."""
+    sums = sample.sums([one.job(sample, 1 / len(pending)) for one in pending]) if pending else []
+    return ((one, sums.pop(0)) for one in pending)
