@@ -11,7 +11,7 @@ from unsmear.nz.basis import Basis
 from unsmear.nz.integrals import Integrals
 
 EDGES = np.array([-0.5, 0.0, 0.13, 0.5, 0.52, 1.0, 1.7, 4.0])
-TABLE_ERROR = 3e-7  # twice that of linear interpolation in the normal CDF: 0.242 / 8 / 512^2
+CDF_ERROR = 1e-7  # twice that of the polynomial for the normal CDF
 
 
 def masses(catalog, edges=EDGES):
@@ -31,13 +31,13 @@ def test_mixtures():
     cdfs = stats.norm.cdf(EDGES, means[..., None], stds[..., None])
     expected = np.einsum("gc,gck->gk", fractions, np.diff(cdfs)) / fractions.sum(1)[:, None]
     found = masses(Catalog.from_mixtures(means, stds, fractions))
-    np.testing.assert_allclose(found, expected, atol=TABLE_ERROR)
+    np.testing.assert_allclose(found, expected, atol=CDF_ERROR)
 
 
 def test_two_sided_errors():
     expected = quadrature(lambda z: np.exp(-0.5 * ((z - 0.6) / (0.1, 0.4)[z > 0.6]) ** 2), [0.6])
     found = masses(Catalog.from_two_sided([0.6], [0.1], [0.4]))
-    np.testing.assert_allclose(found[0], expected, atol=2 * TABLE_ERROR)
+    np.testing.assert_allclose(found[0], expected, atol=2 * CDF_ERROR)
 
 
 def test_an_uneven_grid_is_integrated_between_its_nodes():
@@ -57,7 +57,7 @@ def test_histograms():
 def test_three_quantiles_of_a_gaussian_give_its_tails_too():
     levels, truth = [0.16, 0.5, 0.84], stats.norm(0.6, 0.3)
     found = masses(Catalog.from_quantiles([truth.ppf(levels)], levels))
-    np.testing.assert_allclose(found[0], np.diff(truth.cdf(EDGES)), atol=TABLE_ERROR)
+    np.testing.assert_allclose(found[0], np.diff(truth.cdf(EDGES)), atol=CDF_ERROR)
 
 
 def test_quantiles_0_and_1_end_the_pdf():
@@ -139,3 +139,17 @@ def test_the_shortcut_for_a_shared_grid_gives_the_same_integrals(build):
         form = build(values, nodes).read().form
         expected = form.masses(basis.cells) @ basis.heights
         np.testing.assert_allclose(integrals(form), expected, atol=1e-12)
+
+
+def test_far_tails_of_a_gaussian_keep_their_digits():
+    edges = np.linspace(-6.5, -1, 200)
+    found = masses(Catalog.from_gaussians([0.0], 1.0), edges)[0]
+    np.testing.assert_allclose(found, np.diff(stats.norm.cdf(edges)), rtol=1e-5)
+
+
+def test_a_matrix_that_only_has_the_shape_of_tents_is_multiplied_in_full():
+    rng = np.random.default_rng(0)
+    heights, cells = rng.random((12, 5)), rng.random((3, 12))
+    np.testing.assert_allclose(
+        Integrals(np.arange(13.0), heights).of_masses(cells), cells @ heights
+    )

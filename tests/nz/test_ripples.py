@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from nz.surveys import assert_same_posterior, gridded, moments
 
-from unsmear import Catalog, infer_nz
+from unsmear import Catalog, Smooth, infer_nz
 from unsmear.base.workers import workers
 from unsmear.kernels.nz.likelihood import log_likelihood
 from unsmear.nz import census
@@ -34,7 +34,8 @@ def rippled(seed):
 
 def fitted(make, chunks, seed):
     catalog = Catalog.from_chunks(make, [SIZE] * chunks, groups=[0.6, 1.1])
-    return infer_nz(catalog, edges=NODES[::10], draws=400, seed=seed)
+    # An adaptive prior can have two peaks, between which any rounding decides.
+    return infer_nz(catalog, edges=NODES[::10], prior=Smooth(adaptive=False), draws=400, seed=seed)
 
 
 @pytest.mark.parametrize("distinct", [1, COPIES])

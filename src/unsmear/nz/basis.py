@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.rows import CELLS_PER_KNOT
 
-_CELLS_PER_KNOT = 3
 _KERNEL_REACH = 6.0  # standard deviations
 
 
@@ -41,7 +41,7 @@ class Basis:
     @classmethod
     def tents(cls, knots: Floats) -> Self:
         """Linear B-splines: their sum has no steps, so its error falls fast with the spacing."""
-        positions = np.arange((knots.size - 1) * _CELLS_PER_KNOT + 1) / _CELLS_PER_KNOT
+        positions = np.arange((knots.size - 1) * CELLS_PER_KNOT + 1) / CELLS_PER_KNOT
         cells = np.interp(positions, np.arange(knots.size), knots)
         heights = tent_values(midpoints(cells), knots)
         return cls(cells, heights / (np.diff(cells) @ heights), continuous=True)

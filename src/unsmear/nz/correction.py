@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.masses import normalise_rows
+from unsmear.kernels.nz.rows import normalise_rows
 from unsmear.nz.basis import midpoints
 from unsmear.nz.chunk import Chunk
 from unsmear.nz.interim import stated_likelihoods

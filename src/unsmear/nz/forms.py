@@ -127,7 +127,7 @@ class Piecewise(Form):
 
     def native_values(self) -> NDArray[Any]:
         """As a kernel takes them. Files mostly hold single precision, which is then not copied."""
-        return np.require(self.values, "f4" if self.values.itemsize <= 4 else "f8", ["C", "A", "W"])
+        return _laid_out(self.values, np.float32 if self.values.itemsize <= 4 else np.float64)
 
 
 @dataclass(frozen=True)
@@ -218,5 +218,9 @@ def _stacked(forms: list[Form]) -> Form:
 
 
 def _doubles(array: NDArray[Any]) -> Floats:
+    return _laid_out(array, np.float64)
+
+
+def _laid_out(array: NDArray[Any], precision: type) -> NDArray[Any]:
     """One layout, so that each kernel compiles once."""
-    return np.require(array, np.float64, ["C", "A", "W"])
+    return array.astype(precision, "C", copy=not array.flags.carray)

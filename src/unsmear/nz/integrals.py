@@ -1,12 +1,12 @@
 """Integrals of many PDFs against the same few functions, which is most of a pass's work."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.masses import normalise_rows
+from unsmear.kernels.nz.rows import CELLS_PER_KNOT, normalise_rows, tent_integrals
 from unsmear.nz.forms import Form, Piecewise
 
 _BAND = 16  # columns multiplied at a time
@@ -32,6 +32,30 @@ class Banded:
         return out
 
 
+class Tents:
+    """A matrix whose columns are each zero but for the cells on either side of their knot."""
+
+    def __init__(self, heights: Floats, precision: type) -> None:
+        self._heights: Floats = heights.astype(precision, "C")
+
+    @classmethod
+    def of(cls, matrix: Floats, precision: type) -> Self | None:
+        """None for a matrix of any other form."""
+        knots = np.arange(matrix.shape[1])
+        if len(matrix) != CELLS_PER_KNOT * knots[-1]:
+            return None
+        padded = np.pad(matrix, ((CELLS_PER_KNOT, CELLS_PER_KNOT), (0, 0)))
+        heights = padded[CELLS_PER_KNOT * knots + np.arange(2 * CELLS_PER_KNOT)[:, None], knots]
+        complete = np.count_nonzero(heights) == np.count_nonzero(matrix)
+        return cls(heights, precision) if complete else None
+
+    def after(self, values: Floats) -> Floats:
+        """`values @ matrix`."""
+        out = np.empty((len(values), self._heights.shape[1]), values.dtype)
+        tent_integrals(values, self._heights, out)
+        return out
+
+
 class Integrals:
     """Against functions whose `heights` (cell, function) are constant within `cells`.
 
@@ -42,18 +66,22 @@ class Integrals:
         self, cells: Floats, heights: Floats | None = None, precision: type = np.float64
     ) -> None:
         self.cells, self._precision = cells, precision
-        self._heights = None if heights is None else Banded(heights, precision)
+        self._heights = None
+        if heights is not None:
+            self._heights = Tents.of(heights, precision) or Banded(heights, precision)
         self._grid: tuple[NDArray[Any], Floats, Banded] | None = None
 
-    def __call__(self, form: Form) -> Floats:
-        """(row, function)."""
-        if not (isinstance(form, Piecewise) and len(form.nodes) == 1):
-            return self.of_masses(form.masses(self.cells, self._precision))
-        # On a shared grid the integrals are linear in the values, so the cells can be skipped.
-        areas, matrix = self._on_grid(form)
-        values: Floats = np.empty(form.values.shape, self._precision)
-        normalise_rows(form.native_values(), areas, values)
-        return matrix.after(values)
+    def __call__(self, form: Form, sums: Floats | None = None) -> Floats:
+        """(row, function); or, with `sums` (sum, row), those weighted sums of the rows."""
+        if isinstance(form, Piecewise) and len(form.nodes) == 1:
+            # On a shared grid the integrals are linear in the values, so the cells can be skipped.
+            areas, matrix = self._on_grid(form)
+            values: Floats = np.empty(form.values.shape, self._precision)
+            normalise_rows(form.native_values(), areas, values)
+            integrate = matrix.after
+        else:
+            values, integrate = form.masses(self.cells, self._precision), self.of_masses
+        return integrate(values if sums is None else sums @ values)
 
     def of_masses(self, masses: Floats) -> Floats:
         masses = masses.astype(self._precision, copy=False)

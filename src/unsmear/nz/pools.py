@@ -47,14 +47,16 @@ class Expansion:
         # Any fraction, however small at the centre, may rise to about one galaxy's worth.
         return cls(centre, covariance + np.eye(centre.size) / galaxies**2, tolerance)
 
-    def scaled(self, responses: Floats) -> tuple[Floats, Floats]:
-        """The rows q, and their spreads; most pass on a cheap upper bound."""
+    def scaled(self, responses: Floats) -> tuple[Floats, Floats, Ints]:
+        """The rows q, their spreads and their pools. Most spreads pass on a cheap upper bound."""
         q, spreads = np.empty_like(responses), np.empty(len(responses))
-        scale_rows(responses, self.centre, np.sqrt(np.diag(self.covariance).clip(0)), q, spreads)
+        places, sds = np.empty(len(q), np.int64), np.sqrt(np.diag(self.covariance).clip(0))
+        scale_rows(responses, self.centre, sds, q, spreads, places)
         if (doubtful := spreads >= self.tolerance).any():
-            rest = responses[doubtful] / (responses[doubtful] @ self.centre)[:, None]
-            spreads[doubtful] = np.einsum("gk,gk->g", rest @ self.covariance, rest).clip(0) ** 0.5
-        return q, spreads
+            rest = responses[doubtful]
+            squares = np.einsum("gk,gk->g", rest @ self.covariance.astype(rest.dtype), rest)
+            spreads[doubtful] = np.sqrt(squares.clip(0)) / (rest @ self.centre)
+        return q, spreads, places
 
 
 class Pools(NamedTuple):
@@ -85,28 +87,33 @@ class Pools(NamedTuple):
 class Pooling:
     """Galaxies so far: `pools` for each group and each of the `powers` of the weights, or `exact`.
 
-    Beyond `most` exact galaxies, those of the least spread are pooled after all.
+    Beyond `most` exact galaxies, those of the least spread are pooled after all. If it is `sampling`,
+    group 0 is a random part of them all, which alone measures the scatter within the pools.
     """
 
     expansion: Expansion
     powers: int = 1
     most: float = np.inf
+    sampling: bool = False
     pools: dict[tuple[int, int], Pools] = field(default_factory=dict)
     exact: list[Exact] = field(default_factory=list)
 
     def add(self, galaxies: Exact) -> Self:
-        centre, tolerance = self.expansion.centre, self.expansion.tolerance
-        q, spreads = self.expansion.scaled(galaxies.matrix)
-        stays = spreads >= tolerance
+        q, spreads, places = self.expansion.scaled(galaxies.matrix)
+        stays = spreads >= self.expansion.tolerance
         exact = galaxies.take(stays)
         self.exact.append(exact._replace(matrix=exact.matrix.astype(np.float64)))
         for group, own in members_of(galaxies.groups):
             own &= ~stays
-            rows, weights = (q, galaxies.weights) if own.all() else (q[own], galaxies.weights[own])
+            measures = not (self.sampling and group)
+            # Rows of no weight add nothing, and are copied out only to spare their products.
+            kept = own if measures and not own.all() else slice(None)
+            rows, weights = q[kept], galaxies.weights[kept]
             for power in range(self.powers):
                 sums, totals, products = self._pools(group, power)
-                pool_rows(rows, weights**power, centre, sums, totals)
-                products += gram(rows, weights**power) if power else rows.T @ rows
+                pool_rows(rows, weights**power * own[kept], places[kept], sums, totals)
+                if measures:
+                    products += gram(rows, weights**power) if power else rows.T @ rows
         return self
 
     def merge(self, later: Self) -> Self:
@@ -133,7 +140,13 @@ class Pooling:
         return total
 
     def likelihood(self, group: int | None = None, power: int = 0) -> Likelihood:
-        return self.total(group, power).likelihood(self.expansion.centre)
+        likelihood = self.total(group, power).likelihood(self.expansion.centre)
+        if not self.sampling:
+            return likelihood
+        part = self.total(0, power).likelihood(self.expansion.centre)
+        return likelihood._replace(
+            scatter=part.scatter * likelihood.weights.sum() / max(part.weights.sum(), 1)
+        )
 
     def _pools(self, group: int, power: int) -> Pools:
         if (group, power) not in self.pools:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.masses import normalise_rows
+from unsmear.kernels.nz.rows import normalise_rows
 from unsmear.nz.basis import Basis
 from unsmear.nz.chunk import Chunk
 from unsmear.nz.correction import Correction
@@ -13,7 +13,7 @@ from unsmear.nz.density import Density
 from unsmear.nz.integrals import Integrals
 from unsmear.nz.interim import relative_prior, stated_likelihoods
 
-_PIECE_VALUES = 500_000  # Fewer cost more in Python; more fall out of the cache.
+_PIECE_VALUES = 1_000_000  # Fewer cost more in Python; more fall out of the cache.
 
 
 class Responder:

@@ -15,7 +15,7 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz.mode import summed_shares
+from unsmear.nz.mode import softmax, summed_shares
 
 _LENGTHS = (1.0, 2.0, 4.0)  # in basis functions
 _AMPLITUDES = np.geomspace(1e-4, 0.3, 141)
@@ -83,7 +83,8 @@ class Ripples:
             return self
         if not reach:
             return found
-        mean = np.average(logs, weights=np.exp(np.subtract(evidences, max(evidences))))
+        # Where the data hardly say, the prior on the worth keeps it from falling with their number.
+        mean = np.average(logs, weights=softmax(np.array(evidences) - 2 * logs))
         return self._fitted(score, float(np.expm1(mean)))[2]
 
     def overrated(self, galaxies: int) -> Self:

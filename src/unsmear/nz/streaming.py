@@ -36,6 +36,9 @@ _TOLERANCE, _DISCOUNTED_TOLERANCE = 0.03, 0.1
 _MOST_EXACT_VALUES = 8_000_000  # over all populations, in the rows that stay exact
 _FEWEST_EXACT = 8192
 _CHAINS = 4
+# The share of galaxies that measure the first pass's scatter. Their noise falls as fast as the
+# step from the subsample's mode grows, so the mode is off by a fraction of a sigma at any size.
+_SAMPLED = 1 / 8
 
 
 @dataclass
@@ -53,12 +56,16 @@ class _Condensed:
         pooling, logs = replace(empty, pools={}, exact=[]), np.zeros(len(draws))
         chunk = chunk.of_stratum(stratum)
         assert chunk.groups is not None
-        for group, own in members_of(chunk.groups * bool(len(draws))):
-            for piece in responder.pieces(chunk.where(own)):
+        if pooling.sampling:
+            chunk = replace(chunk, groups=(chunk.lots() > _SAMPLED).astype(np.int64))
+        # A piece of one group is pooled without a copy.
+        members = () if pooling.sampling else members_of(chunk.groups)
+        for part in [chunk.where(own) for _, own in members] or [chunk]:
+            for piece in responder.pieces(part):
                 matrix = responder(piece)
                 if len(draws):
                     logs += summed_logs(matrix, draws)
-                pooling.add(Exact(matrix, np.full(len(piece), group), piece.shares))
+                pooling.add(Exact(matrix, piece.groups, piece.shares))
         return cls(pooling, logs)
 
     def merge(self, later: Self) -> Self:
@@ -78,7 +85,8 @@ class _Progress:
 
     def job(self, sample: Sample, share: float) -> Job:
         most = max(share * _MOST_EXACT_VALUES // self.population.basis.size, _FEWEST_EXACT)
-        empty = Pooling(self.expansion, sample.powers if len(self.draws) else 1, most)
+        last = bool(len(self.draws))
+        empty = Pooling(self.expansion, sample.powers if last else 1, most, sampling=not last)
         stratum = self.population.stratum
         # Twice as fast. Sums are kept in double precision, and the check covers the rounding.
         responder = self.population.responder(self.reading.correction, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 # Numba's np.dot calls SciPy's BLAS, which must be loaded before `workers` limits its threads.
 import scipy.linalg  # noqa: F401
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.jit import kernel
 
 
@@ -54,31 +54,32 @@ def log_likelihood(likelihood: Likelihood, rho: Floats, gradient: Floats) -> flo
 
 
 @kernel
-def scale_rows(rows: Floats, centre: Floats, sds: Floats, q: Floats, bounds: Floats) -> None:
-    """Write the rows as q, with q . centre = 1, and each q . sds."""
+def scale_rows(
+    rows: Floats, centre: Floats, sds: Floats, q: Floats, bounds: Floats, places: Ints
+) -> None:
+    """Write the rows as q, with q . centre = 1; each q . sds; and each posterior mean, rounded."""
+    moments = np.arange(centre.size) * centre
     for g in range(rows.shape[0]):
-        mixed = bound = 0.0
+        mixed = bound = mean = 0.0
         for k in range(centre.size):
             mixed += rows[g, k] * centre[k]
             bound += rows[g, k] * sds[k]
+            mean += rows[g, k] * moments[k]
         scale = 1 / mixed
-        bounds[g] = bound * scale
+        bounds[g], places[g] = bound * scale, min(int(mean * scale + 0.5), centre.size - 1)
         for k in range(centre.size):
             q[g, k] = rows[g, k] * scale
 
 
 @kernel
-def pool_rows(rows: Floats, weights: Floats, centre: Floats, sums: Floats, totals: Floats) -> None:
-    """Add each row to the pool nearest its posterior mean. Needs rows . centre = 1."""
-    size = centre.size
-    moments = np.arange(size) * centre
+def pool_rows(rows: Floats, weights: Floats, places: Ints, sums: Floats, totals: Floats) -> None:
+    """Add each row to the pool at its place."""
     for g in range(rows.shape[0]):
-        mean, weight = 0.0, weights[g]
-        for k in range(size):
-            mean += moments[k] * rows[g, k]
-        pool = min(int(mean + 0.5), size - 1)
+        pool, weight = places[g], weights[g]
+        if weight == 0:  # Its row may have overflowed.
+            continue
         totals[pool] += weight
-        for k in range(size):
+        for k in range(rows.shape[1]):
             sums[pool, k] += weight * rows[g, k]
 
 

@@ -1,37 +1,47 @@
-"""The probability that each PDF puts in each cell. The `_masses` kernels add to `out`."""
+"""The probability that each PDF puts in each cell. The kernels add to `out`."""
 
 import math
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import kernel
 
 _REACH = 7.0  # in standard deviations; 1e-12 of a Gaussian lies beyond
-_STEPS = 512  # table entries per standard deviation
-_CDF = np.array(
-    [0.5 * math.erfc((_REACH - i / _STEPS) / math.sqrt(2)) for i in range(14 * _STEPS + 2)]
-)
+_LANES = 8  # A loop of whole vectors has no slow remainder.
+
+
+def _tail_polynomial() -> tuple[float, ...]:
+    """A Gaussian's tail to the power -1/16 is nearly a polynomial. Highest power first."""
+    root = np.vectorize(lambda t: (0.5 * math.erfc(t / math.sqrt(2))) ** (-1 / 16))
+    fitted = Chebyshev.interpolate(root, 12, [0, _REACH]).convert(kind=Polynomial).coef
+    return (*fitted[:0:-1].tolist(), float(root(0)))  # The two halves must meet.
+
+
+_TAIL = _tail_polynomial()
 
 
 @kernel
 def _normal_cdf(t: float) -> float:
-    """Good to 1e-7, and several times faster than erf."""
-    position = (min(max(t, -_REACH), _REACH) + _REACH) * _STEPS
-    below = np.uint32(position)
-    return _CDF[below] + (position - below) * (_CDF[below + 1] - _CDF[below])  # type: ignore[no-any-return]
+    """Good to 1e-7 of the nearer tail. Unlike erf or a table, it vectorises."""
+    distance, power = min(abs(t), _REACH), 0.0
+    for coefficient in _TAIL:
+        power = power * distance + coefficient
+    for _ in range(4):
+        power *= power
+    tail = 1 / power
+    return tail if t < 0 else 1 - tail
 
 
 @kernel
 def _cell_of(edges: Floats, z: float) -> int:
-    """The cell that holds z, or the nearest one."""
-    low, high = 0, edges.size - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        if edges[middle] <= z:
-            low = middle
-        else:
-            high = middle
+    """The cell that holds z, or the nearest one. It has no branch to mispredict."""
+    low, cells = 0, edges.size - 1
+    while cells > 1:
+        half = cells >> 1
+        low += half * (edges[np.uint64(low + half)] <= z)
+        cells -= half
     return low
 
 
@@ -43,6 +53,9 @@ def mixture_masses(
 
     `stds` and `fractions` have one row per galaxy, or one row in all, as `sides` has.
     """
+    padded, below = np.zeros(edges.size + _LANES), np.empty(edges.size + _LANES)
+    for k in range(edges.size):
+        padded[k] = edges[k]
     for g in range(means.shape[0]):
         shares, total = min(g, fractions.shape[0] - 1), 0.0
         for c in range(means.shape[1]):
@@ -61,12 +74,11 @@ def mixture_masses(
             fraction *= 1 + abs(side)
             first = _cell_of(edges, mean + low * std)
             last = _cell_of(edges, mean + high * std)
-            row, tops, slope = out[g, first : last + 1], edges[first + 1 :], 1 / std
-            below = _normal_cdf(min(max((edges[first] - mean) * slope, low), high))
+            row, own, slope = out[g, first : last + 1], padded[first:], 1 / std
+            for k in range((row.size // _LANES + 1) * _LANES):
+                below[k] = _normal_cdf(min(max((own[k] - mean) * slope, low), high))
             for k in range(row.size):
-                above = _normal_cdf(min(max((tops[k] - mean) * slope, low), high))
-                row[k] += fraction * (above - below)
-                below = above
+                row[k] += fraction * (below[k + 1] - below[k])
 
 
 @kernel
@@ -110,36 +122,23 @@ def quantile_masses(
     The outer arcs continue as tails. Next to level 0 or 1 the CDF itself is a straight line.
     """
     last = levels.size - 2
+    arcs, below = np.empty(edges.size), np.empty(edges.size)
     for g in range(values.shape[0]):
-        x, j, below = values[g], 0, 0.0
+        x, j = values[g], 0
         for k in range(edges.size):
             while j < last and x[j + 1] < edges[k]:
                 j += 1
+            arcs[k], below[k] = 0.0, -1.0  # It stays negative on an arc, for the next loop.
             if x[j + 1] == x[j]:
-                above = 1.0 if edges[k] > x[j] else 0.0
+                below[k] = 1.0 if edges[k] > x[j] else 0.0
+                continue
+            along = (edges[k] - x[j]) / (x[j + 1] - x[j])
+            if levels[j] == 0 or levels[j + 1] == 1:
+                below[k] = min(max(levels[j] + along * (levels[j + 1] - levels[j]), 0.0), 1.0)
             else:
-                along = (edges[k] - x[j]) / (x[j + 1] - x[j])
-                if levels[j] == 0 or levels[j + 1] == 1:
-                    above = min(max(levels[j] + along * (levels[j + 1] - levels[j]), 0.0), 1.0)
-                else:
-                    above = _normal_cdf(probits[j] + along * (probits[j + 1] - probits[j]))
-            if k > 0:
-                out[g, k - 1] += max(above - below, 0.0)
-            below = above
-
-
-@kernel
-def normalise_rows(rows: Floats, areas: Floats, out: Floats) -> None:
-    """Write the rows so that each `out . areas` is 1. One that is nowhere positive becomes flat.
-
-    Values too small to matter become zero, since subnormal products of them would be slow.
-    """
-    flat = 1 / areas.sum()
-    for g in range(rows.shape[0]):
-        total = 0.0
-        for k in range(areas.size):
-            total += (rows[g, k] if rows[g, k] > 0 else 0.0) * areas[k]
-        scale, floor = (1 / total, 0.0) if total > 1e-300 else (0.0, flat)
-        for k in range(areas.size):
-            value = rows[g, k] * scale
-            out[g, k] = value if value > 1e-18 else floor
+                arcs[k] = probits[j] + along * (probits[j + 1] - probits[j])
+        for k in range(edges.size):
+            on_arc = _normal_cdf(arcs[k])
+            below[k] = on_arc if below[k] < 0 else below[k]
+        for k in range(edges.size - 1):
+            out[g, k] += max(below[k + 1] - below[k], 0.0)
