@@ -72,6 +72,7 @@ def test_cosmosis_keeps_each_bins_mass_and_the_mean(nz_fit, tmp_path):
 def test_hyperrank_realisations_are_joint(nz_fit, tmp_path):
     nz_fit.export(tmp_path / "nz.fits", to="hyperrank", draws=38)  # every 27th of 1,000
     with fits.open(tmp_path / "nz.fits") as file:
+        file.verify("exception")
         tables = [file[f"nz_source_realisation_{k}"].data for k in range(38)]
         for column, group in zip(("BIN1", "BIN2"), nz_fit.groups.values(), strict=True):
             means = [mean_as_cosmosis_reads(table, column) for table in tables]

@@ -15,6 +15,7 @@ from unsmear.nz.distribution import Distribution
 
 _WIDEST_CELL, _MOST_CELLS = 0.01, 3000
 _NEGLIGIBLE = 1e-3
+_FITS_BLOCK = 2880
 
 
 def tracers(record: NzRecord) -> dict[str, Distribution]:
@@ -91,12 +92,16 @@ def _write_twopoint(record: NzRecord, path: Path, tables: dict[str, Floats]) -> 
     fits = optional_library("astropy.io.fits", "or writing FITS files")
     cells, densities = _on_fine_grid(record, np.array(list(tables.values())))
     names = ["Z_LOW", "Z_MID", "Z_HIGH", *(f"BIN{k + 1}" for k in range(densities.shape[1]))]
-    hdus, layout = [fits.PrimaryHDU()], [(name, np.float64) for name in names]
-    for name, bins in zip(tables, densities, strict=True):
-        rows = np.rec.fromarrays([cells[:-1], midpoints(cells), cells[1:], *bins], layout)
-        hdus.append(fits.BinTableHDU(rows, name=name))
-        hdus[-1].header["NZDATA"] = True
-    fits.HDUList(hdus).writeto(path)
+    header = fits.BinTableHDU(np.zeros(cells.size - 1, [(name, "f8") for name in names])).header
+    header["EXTNAME"], header["NZDATA"] = "", True
+    with path.open("wb") as file:
+        file.write(fits.PrimaryHDU().header.tostring().encode())
+        # The tables share one header. An HDU for each would take astropy 4 ms to build.
+        for name, bins in zip(tables, densities, strict=True):
+            header["EXTNAME"] = name.upper()
+            rows = np.column_stack([cells[:-1], midpoints(cells), cells[1:], *bins]).astype(">f8")
+            file.write(header.tostring().encode() + rows.tobytes())
+            file.write(bytes(-rows.nbytes % _FITS_BLOCK))
 
 
 def _means(record: NzRecord) -> Floats:
