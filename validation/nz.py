@@ -83,7 +83,13 @@ def fitted(catalog, **options):
 
     with patch.object(Chains, "run", recorded):
         fit = unsmear.infer_nz(catalog, **options)
-    return fit, traces[-1].points[:, :: fit.diagnostics.thin, POSITION, -1:]
+    # Each doubling of `thin` halves the draws so far, and runs on.
+    strengths, *later = (
+        trace.points[:, :, POSITION, -1:] for trace in traces[-fit.diagnostics.thin.bit_length() :]
+    )
+    for doublings, more in enumerate(later, 1):
+        strengths = np.concatenate([strengths[:, ::2], more[:, :: 2**doublings]], axis=1)
+    return fit, strengths
 
 
 def moments(masses, cells):

@@ -7,6 +7,7 @@ import pytest
 
 from unsmear import Calibration, Dirichlet, InputError, Smooth, infer_nz
 from unsmear.nz.continuation import continue_nz
+from unsmear.nz.diagnostics import Diagnostics
 from unsmear.nz.mock import mock_survey
 from unsmear.nz.priors import LogPrior
 
@@ -46,3 +47,12 @@ def test_a_stack_has_no_chains():
         continue_nz(stack)
     with pytest.raises(InputError, match="no posterior"):
         _ = stack.log_posterior
+
+
+def test_chains_that_have_not_converged_run_on_and_keep_their_draws(monkeypatch):
+    first = infer_nz(SURVEY.catalog(), prior=Dirichlet(), draws=100, **OPTIONS)
+    monkeypatch.setattr(Diagnostics, "converged", lambda self, draws: self.thin == 4)
+    fit = infer_nz(SURVEY.catalog(), prior=Dirichlet(), draws=100, **OPTIONS)
+    assert (first.diagnostics.thin, fit.diagnostics.thin) == (1, 4)
+    assert fit.draws.shape == first.draws.shape
+    np.testing.assert_allclose(fit.draws[:, :25], first.draws[:, ::4], rtol=1e-10)

@@ -82,6 +82,20 @@ def test_labels_that_know_the_redshift_are_right_as_strata_and_flagged_as_groups
     assert warned(wrong, "The weight may disagree")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weight_set_by_magnitude_is_flagged_and_a_noisy_one_of_the_photo_z_is_not(seed):
+    rng = np.random.default_rng(seed)
+    true_z = rng.normal(1, 0.15, 20_000)
+    z, magnitude = rng.normal(true_z, 0.1), rng.normal(3 * (true_z - 1), 1)
+    lensing, noisy = 1 / (1 + np.exp(magnitude)), rng.uniform(0.5, 1.5, z.size) / (1 + z**2)
+    for weights, sound in ((lensing, False), (noisy, True)):
+        catalog = Catalog.from_gaussians(z, 0.1, pdfs="likelihood", weights=weights)
+        fit = infer_nz(catalog, draws=100, seed=1)
+        assert holds(fit.mean_z, np.average(true_z, weights=weights)) == sound
+        assert warned(fit, "The weight may disagree") != sound
+        assert any("photo-z times noise" in note for note in fit.notes) == sound
+
+
 def test_a_pre_cut_bin_is_recognised(population):
     z = population[1][:20_000]
     fit = infer_nz(catalog_of(z[(z > 0.8) & (z < 1.4)]), draws=100, seed=1)

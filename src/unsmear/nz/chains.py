@@ -55,6 +55,9 @@ class Sampler(Protocol):
     def resumed(self, streams: list[np.random.Generator], pool: Executor) -> "Sampler":
         """A copy that goes on from here."""
 
+    def steadied(self) -> "Sampler":
+        """The same, with shorter steps."""
+
 
 class Trace(NamedTuple):
     """`points` is (chain, draw, row, size) and `stats` (chain, draw, 4), as the kernel lays out."""
@@ -84,22 +87,23 @@ class Chains:
     streams: list[np.random.Generator]
     pool: Executor
     scales: Floats
-    acceptance: float
+    acceptance: float = 0.8
     step: float = 0.3
 
     @classmethod
     def started(cls, target: Target, scales: Floats, sampling: Sampling, pool: Executor) -> Self:
         streams = sampling.streams
         starts = [0.3 * scales * rng.standard_normal(scales.size) for rng in streams]
-        # Thinning is called for by a hard target, which also needs shorter steps.
-        acceptance = 0.8 if sampling.thin == 1 else 0.93
-        return cls(target, np.array(starts), streams, pool, scales, acceptance)
+        return cls(target, np.array(starts), streams, pool, scales)
 
     def retarget(self, likelihood: Likelihood) -> None:
         self.target = self.target._replace(likelihood=likelihood)
 
     def resumed(self, streams: list[np.random.Generator], pool: Executor) -> Self:
         return replace(self, positions=self.positions.copy(), streams=streams, pool=pool)
+
+    def steadied(self) -> Self:
+        return replace(self, step=0.75 * self.step)
 
     def warm_up(self) -> Trace:
         """Tune the step size and each coordinate's scale. Returns the later part of the run."""

@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
 from unsmear.kernels.nz.likelihood import log_likelihood
 from unsmear.nz.basis import midpoints
 from unsmear.nz.diagnostics import Diagnostics
@@ -94,42 +93,6 @@ def cut_warnings(preview: Preview) -> Iterator[str]:
                 "with the bins as groups."
             )
             return
-
-
-def selection_warnings(sample: Sample, result: Distributions) -> Iterator[str]:
-    """Groups or weights that know more about redshift than the PDFs do.
-
-    A cut on the photo-z can be read off the PDFs. A label that cannot, and yet follows redshift,
-    marks galaxies with an n(z) of their own, which the parent's n(z) pulls towards itself.
-    """
-    preview = sample.preview
-    chunk = preview.chunk
-    assert chunk.groups is not None and chunk.strata is not None
-    order = np.lexsort((preview.medians, chunk.strata))
-    z = preview.medians[order]
-    pull = min(np.mean(preview.widths**2) / max(z.var(), 1e-12), 1.0)
-
-    def bias(x: Floats) -> float:
-        if x.var() < 1e-12 * x.mean() ** 2 or not x.any():
-            return 0.0
-        unexplained = 0.5 * np.mean(np.diff(x) ** 2) / x.var()
-        terms = (x / x.mean() - 1) * (z - z.mean())
-        follows = abs(terms.mean()) > 5 * terms.std() / np.sqrt(x.size)
-        return float(abs(terms.mean()) * pull) if follows and unexplained > 0.5 else 0.0
-
-    remedy = "If it depends on magnitude, type or field, give those as strata."
-    for i, name in enumerate(sample.groups.names):
-        size = bias((chunk.groups[order] == i).astype(np.float64))
-        if name in result.groups and size > result.groups[name].mean_z.sd:
-            yield (
-                f"Group {name} disagrees with the shared population: it is no cut on the photo-z, "
-                f"so its mean may be biased by {size:.1g} or more. {remedy}"
-            )
-    if (size := bias(chunk.shares[order])) > 2 * result.whole.mean_z.sd:
-        yield (
-            "The weight may disagree with the shared population: it follows redshift but is not "
-            f"set by the PDFs, so the mean may be biased by {size:.1g}. {remedy}"
-        )
 
 
 def stack_agrees(result: Distributions, stack: Distributions) -> bool:

@@ -18,12 +18,13 @@ from unsmear.nz.population import Population, segment_lengths
 from unsmear.nz.posterior import Posterior
 from unsmear.nz.priors import Prior
 from unsmear.nz.sample import Sample
+from unsmear.nz.selection import selection_remarks
 from unsmear.nz.stacked import plain_stack
 from unsmear.nz.streaming import condense
 
-# Each rerun of chains that have not converged keeps one draw in this many.
-_THINNING = (1, 3, 9)
-_MOST_STEPS = 250  # gradients per draw, beyond which a rerun is left to the user
+# Chains that have not converged run as far again and keep every other draw, within these limits.
+_MOST_THINNING = 16
+_MOST_STEPS = 250  # gradients per draw that is kept
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,22 @@ def fit_hierarchy(
         condense(sample, populations, rng)
     stacked, total = plain_stack(sample, seed), sampling.draws * len(sampling.streams)
     with progress_bar("Fitting n(z)") as advance:
-        for thin in (sampling.thin,) if earlier else _THINNING:
-            sampling = replace(sampling, thin=thin)
+        while True:
             run = _run(sample, populations, sampling, rng, advance, before)
             steps = max(posteriors[0].steps for posteriors in run.posteriors)
-            if run.diagnostics.converged(total) or steps > _MOST_STEPS:
+            spent = earlier or steps > _MOST_STEPS or sampling.thin == _MOST_THINNING
+            if spent or run.diagnostics.converged(total):
                 break
+            sampling = replace(sampling, thin=2 * sampling.thin)
+            before = [[one.thinned() for one in runs] for runs in run.posteriors]
 
+    selection_warnings, selection_notes = selection_remarks(sample, run.result)
     warnings = [
         *stacked.warnings,
         *_data_warnings(extras, calibrated, sample.blind),
         *checks.edge_warnings(sample, run.result),
         *checks.cut_warnings(sample.preview),
-        *checks.selection_warnings(sample, run.result),
+        *selection_warnings,
         *checks.sampler_warnings(run.diagnostics, total),
     ]
     fitted = []
@@ -85,7 +89,7 @@ def fit_hierarchy(
         blind=sample.blind,
         populations=fitted,
         run=Run(prior, extras, sampling, rng, populations, run.posteriors),
-        notes=[*stacked.notes, *_notes(run, stacked, calibrated)],
+        notes=[*stacked.notes, *_notes(run, stacked, calibrated), *selection_notes],
         warnings=list(dict.fromkeys(warnings)),
     )
 

@@ -112,6 +112,10 @@ class PairwiseChains:
     def resumed(self, streams: list[np.random.Generator], pool: Executor) -> Self:
         return replace(self, positions=self.positions.copy(), streams=streams)
 
+    def steadied(self) -> Self:
+        """Its moves cannot diverge."""
+        return self
+
     def warm_up(self) -> Trace:
         """Returns the last part of the run."""
         return [self.run(draws, learning_rate=1.0) for draws in _WARM_UP][-1]

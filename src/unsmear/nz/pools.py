@@ -87,8 +87,8 @@ class Pools(NamedTuple):
 class Pooling:
     """Galaxies so far: `pools` for each group and each of the `powers` of the weights, or `exact`.
 
-    Beyond `most` exact galaxies, those of the least spread are pooled after all. If it is `sampling`,
-    group 0 is a random part of them all, which alone measures the scatter within the pools.
+    Beyond `most` exact galaxies, those of the least spread are pooled after all. If it is
+    `sampling`, group 0 is a random part of them all, which alone measures the pools' scatter.
     """
 
     expansion: Expansion

@@ -122,15 +122,16 @@ class Population:
         lengths = segment_lengths(sampling.draws, len(self.readings))
         tallies, posteriors = [], []
         for i, (reading, length) in enumerate(zip(self.readings, lengths, strict=True)):
-            problem, mode = self.settled(reading, sample.pool)
 
             def advance_run(fraction: float, done: int = i) -> None:
                 advance((done + fraction) / len(lengths))
 
             part = replace(sampling, draws=length)
             if earlier:
+                problem = self._problem_of(reading, sample.pool)
                 posterior = continue_posterior(problem, earlier[i], part, advance_run)
             else:
+                problem, mode = self.settled(reading, sample.pool)
                 posterior = sample_posterior(problem, mode, part, advance_run)
             fractions = group_fractions(problem.responses, sample, posterior, rng)
             if reading.correction:
@@ -141,17 +142,22 @@ class Population:
         return np.concatenate(tallies, axis=2), posteriors
 
     def settled(self, reading: Reading, pool: Executor) -> tuple[Problem, Mode]:
+        problem, mode = self._problem_of(reading, pool), reading.mode
+        if reading.responses is None:
+            mode = settle(problem, mode.approximation, mode.ripples)
+        return problem, mode
+
+    def _problem_of(self, reading: Reading, pool: Executor) -> Problem:
         """The responses of many corrections would not fit in memory together."""
-        if reading.responses is not None:
-            return self.problem(reading.responses, pool), reading.mode
-        problem = self.problem(self._responses(reading.correction, pool), pool)
-        return problem, settle(problem, reading.mode.approximation, reading.mode.ripples)
+        return self.problem(reading.responses or self._responses(reading.correction, pool), pool)
 
     def responder(self, correction: Correction | None, precision: type) -> Responder:
         return Responder(self.basis, self.subsample.interim_prior, correction, precision)
 
     def _responses(self, correction: Correction | None, pool: Executor) -> Responses:
-        chunk, responder = self.subsample, self.responder(correction, np.float64)
+        # Corrections are many, and their outliers keep every response within single precision.
+        precision = np.float32 if correction else np.float64
+        chunk, responder = self.subsample, self.responder(correction, precision)
         assert chunk.groups is not None
         matrix = np.concatenate(list(pool.map(responder, responder.pieces(chunk))))
         return Responses(len(chunk), Exact(matrix, chunk.groups, chunk.shares))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -76,6 +77,12 @@ class Posterior:
     ripples: Ripples
     prior: Approximation
     chains: Sampler
+
+    def thinned(self) -> Self:
+        """Every other draw, from chains that will step more carefully if many diverged."""
+        diverged = self.divergences > 0.005 * self.rho[..., 0].size
+        chains = self.chains.steadied() if diverged else self.chains
+        return replace(self, rho=self.rho[:, ::2], chains=chains)
 
     def log_density(self) -> Floats:
         """(chain, draw): the log likelihood plus the log prior, up to a constant."""
@@ -169,7 +176,7 @@ def sample_posterior(
     trial = True  # A check of the warm-up's draws can save a wasted run.
     while True:
         if not trial:
-            trace = chains.run(sampling.draws * sampling.thin, advance=advance)
+            trace = chains.run(sampling.draws, advance=advance)
         rho = trace.outputs.reshape(-1, fit.rho.size)
         error = problem.error(compressed.likelihood, likelihood, rho)
         tolerance = compressed.expansion.tolerance
@@ -188,12 +195,12 @@ def sample_posterior(
             trial = False
         else:
             return Posterior(
-                rho=trace.outputs[:, :: sampling.thin].copy(),
+                rho=trace.outputs.copy(),
                 expansion=spread,
                 compressed=compressed,
                 compression_error=error + responses.error,
                 divergences=trace.divergences,
-                steps=trace.steps * sampling.thin,
+                steps=trace.steps,
                 likelihood=likelihood,
                 extended=extended,
                 ripples=mode.ripples,
@@ -221,6 +228,7 @@ def continue_posterior(
         ),
         compression_error=problem.error(*likelihoods, rho) + problem.responses.error,
         divergences=earlier.divergences + trace.divergences,
+        steps=trace.steps * sampling.thin,
         chains=chains.resumed([], Executor()),
     )
 
