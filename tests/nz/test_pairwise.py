@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from unsmear import Catalog, Clustering, Dirichlet, InputError, infer_nz, mock_survey
 from unsmear.kernels.nz.likelihood import Likelihood
-from unsmear.nz import pairwise, posterior
+from unsmear.nz import pairwise, search
 from unsmear.nz.priors import LogPrior
 
 EDGES = np.arange(4)
@@ -107,7 +107,7 @@ def test_the_pairwise_sampler_agrees_with_the_fast_one(kernel):
 
 @pytest.mark.parametrize("prior", [Dirichlet(3), LogPrior(lambda rho: 2 * np.log(rho).sum())])
 def test_each_draw_has_its_log_posterior(mass, prior, monkeypatch):
-    monkeypatch.setattr(posterior, "_FIRST_TOLERANCE", 0.0)  # No galaxy is pooled.
+    monkeypatch.setattr(search, "_FIRST_TOLERANCE", 0.0)  # No galaxy is pooled.
     fit = fit_of(mass, prior, draws=100)
     plain = np.log(fit.draws @ mass.T).sum(axis=-1) + 2 * np.log(fit.draws).sum(axis=-1)
     assert plain.std() > 0.5

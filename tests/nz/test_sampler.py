@@ -13,7 +13,7 @@ from unsmear.kernels.nz.targets import SmoothTarget
 from unsmear.nz import posterior
 from unsmear.nz.basis import Basis
 from unsmear.nz.chains import Chains, Sampling
-from unsmear.nz.compress import Responses, compress
+from unsmear.nz.compress import Responses, compress, compression_error
 from unsmear.nz.diagnostics import effective_size, split_rhat
 from unsmear.nz.pools import Exact, Expansion
 
@@ -84,8 +84,8 @@ def test_compression_is_exact_to_second_order():
         pooled = compress(responses, Expansion(rho, np.eye(9), np.inf), pool).likelihood
         exact = compress(responses, Expansion(rho, np.eye(9), 0.0), pool).likelihood
         draws = rho + np.outer(np.linspace(-0.02, 0.02, 9), direction)
-        problem = posterior.Problem(responses, pool)
-        reported = [problem.error(one, one, draws) for one in (pooled, exact)]
+        full = responses.log_likelihoods(draws, pool)
+    reported = [compression_error(full, one, one, draws) for one in (pooled, exact)]
 
     def error(point):
         return np.log(dense @ point).sum() - log_likelihood(pooled, point, np.empty(9))

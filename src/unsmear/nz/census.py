@@ -1,21 +1,21 @@
 """The first pass: count the usable galaxies, find their range, and draw a random subsample."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Floats
+from unsmear.base.arrays import Bools
 from unsmear.base.errors import InputError
 from unsmear.base.machines import Machines
 from unsmear.nz.audit import UNUSABLE, Audit, Finding, inspect_rows
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.chunk import Chunk
 from unsmear.nz.faults import Fault, is_known_redshift
-from unsmear.nz.integrals import Integrals
 from unsmear.nz.labels import Labels
 from unsmear.nz.passes import one_pass
+from unsmear.nz.sieve import Cuts
 
 SUBSAMPLE = 32_768  # galaxies of each stratum, while there are four strata or fewer
 _KNOWN = None  # Beside the strata, the key of the galaxies of known redshift.
@@ -30,7 +30,7 @@ class Lottery:
 
     def merge(self, other: Self, winners: int) -> None:
         self.chunks += other.chunks
-        if sum(map(len, self.chunks)) > 1.25 * winners:
+        if sum(map(len, self.chunks)) > 2 * winners:
             self.bound = float(self.drawn(winners).lots().max(initial=0))
 
     def drawn(self, winners: int) -> Chunk:
@@ -109,19 +109,6 @@ class _Count:
             before = self.findings.get(fault)
             self.findings[fault] = before.followed_by(finding) if before else finding
         return self
-
-
-class Cuts:
-    """Groups by each PDF's median, with np.digitize's numbers. Without edges, it does nothing."""
-
-    def __init__(self, edges: Floats | None) -> None:
-        self._masses = None if edges is None else Integrals(np.r_[-1e3, edges])
-
-    def __call__(self, chunk: Chunk) -> Chunk:
-        if self._masses is None or not len(chunk):
-            return chunk
-        masses = np.concatenate([self._masses(piece.form) for piece in chunk.split(2048)])
-        return replace(chunk, groups=np.sum(np.cumsum(masses.T.copy(), axis=0) <= 0.5, axis=0))
 
 
 def take_census(

@@ -60,7 +60,7 @@ class Sampler(Protocol):
 
 
 class Trace(NamedTuple):
-    """`points` is (chain, draw, row, size) and `stats` (chain, draw, 4), as the kernel lays out."""
+    """`points` is (chain, draw, row, size) and `stats` (chain, draw, 2), as the kernel lays out."""
 
     points: Floats
     stats: Floats
@@ -129,7 +129,7 @@ class Chains:
     ) -> Trace:
         """Advance every chain, in batches short enough for Ctrl-C."""
         count, size = self.positions.shape
-        trace = Trace(np.empty((count, iterations, 3, size)), np.empty((count, iterations, 4)))
+        trace = Trace(np.empty((count, iterations, 3, size)), np.empty((count, iterations, 2)))
 
         def run_batch(batch: slice, chain: int, step: float) -> float:
             state = self.streams[chain], self.positions[chain], self.scales, step

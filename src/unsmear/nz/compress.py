@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.likelihood import Likelihood, add_logs, log_likelihood
+from unsmear.kernels.nz.likelihood import Likelihood, log_likelihood
+from unsmear.kernels.nz.pooling import add_logs
 from unsmear.nz.pools import Exact, Expansion, Pooling, of_rows
 
 _BLOCK = 2048

@@ -12,7 +12,7 @@ from unsmear.kernels.nz.likelihood import Likelihood
 from unsmear.nz.basis import Basis
 from unsmear.nz.clustering import Clustering
 from unsmear.nz.faults import is_known_redshift
-from unsmear.nz.posterior import Extend
+from unsmear.nz.search import Extend
 from unsmear.nz.validate import numbers
 
 

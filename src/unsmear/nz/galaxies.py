@@ -12,7 +12,7 @@ from unsmear.nz.basis import Basis, midpoints, quantiles, subdivided
 from unsmear.nz.chunk import Chunk
 from unsmear.nz.correction import Correction
 from unsmear.nz.interim import stated_likelihoods
-from unsmear.nz.sample import Sieve
+from unsmear.nz.sieve import Sieve
 
 ESTIMATES = ("mean", "sd", "mode", "median", "low", "high")
 

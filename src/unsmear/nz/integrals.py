@@ -78,10 +78,9 @@ class Integrals:
             areas, matrix = self._on_grid(form)
             values: Floats = np.empty(form.values.shape, self._precision)
             normalise_rows(form.native_values(), areas, values)
-            integrate = matrix.after
-        else:
-            values, integrate = form.masses(self.cells, self._precision), self.of_masses
-        return integrate(values if sums is None else sums @ values)
+            return matrix.after(values if sums is None else sums @ values)
+        masses = form.masses(self.cells, self._precision)
+        return self.of_masses(masses if sums is None else sums @ masses)
 
     def of_masses(self, masses: Floats) -> Floats:
         masses = masses.astype(self._precision, copy=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from unsmear.nz.chunk import Chunk, taken
 
-MOST_ROWS, _MOST_VALUES = 65_536, 4_000_000  # in one chunk
+MOST_ROWS, _MOST_VALUES = 65_536, 8_000_000  # in one chunk
 
 
 @dataclass(frozen=True)

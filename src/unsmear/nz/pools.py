@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from unsmear.base.arrays import Bools, Floats, Ints
-from unsmear.kernels.nz.likelihood import Likelihood, pool_rows, scale_rows
+from unsmear.kernels.nz.likelihood import Likelihood
+from unsmear.kernels.nz.pooling import pool_rows, scale_rows
 from unsmear.nz.labels import members_of
 
 

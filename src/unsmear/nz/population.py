@@ -19,20 +19,13 @@ from unsmear.nz.extras import Extras
 from unsmear.nz.groups import group_fractions
 from unsmear.nz.mode import Approximation
 from unsmear.nz.pools import Exact
-from unsmear.nz.posterior import (
-    Mode,
-    Posterior,
-    Problem,
-    continue_posterior,
-    find_mode,
-    sample_posterior,
-    settle,
-)
+from unsmear.nz.posterior import Posterior, continue_posterior, sample_posterior
 from unsmear.nz.preview import Preview
 from unsmear.nz.priors import Prior, Smooth
 from unsmear.nz.responses import Responder
 from unsmear.nz.ripples import Ripples
 from unsmear.nz.sample import Sample
+from unsmear.nz.search import Mode, Problem, find_mode, settle
 
 
 @dataclass(eq=False)

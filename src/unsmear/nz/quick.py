@@ -11,9 +11,9 @@ from unsmear.nz.distribution import INSIDE, Distribution, tally_matrix
 from unsmear.nz.extras import Extras
 from unsmear.nz.groups import summed_posteriors
 from unsmear.nz.population import Population
-from unsmear.nz.posterior import settle
 from unsmear.nz.priors import Dirichlet
 from unsmear.nz.sample import Sample
+from unsmear.nz.search import settle
 from unsmear.nz.streaming import condense
 
 _DRAWS = 500

@@ -11,18 +11,17 @@ import numpy as np
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.base.machines import Machines
-from unsmear.nz.audit import Audit
 from unsmear.nz.basis import subdivided
 from unsmear.nz.catalog import Catalog
-from unsmear.nz.census import SUBSAMPLE, Census, Cuts, take_census
+from unsmear.nz.census import SUBSAMPLE, Census, take_census
 from unsmear.nz.chunk import Chunk
-from unsmear.nz.density import Density
 from unsmear.nz.distribution import INSIDE, TOTAL, Distribution, Distributions
 from unsmear.nz.integrals import Integrals
 from unsmear.nz.interim import blind_ranges, made_consistent
 from unsmear.nz.labels import BLANK, Labels
 from unsmear.nz.passes import Sum, one_pass
 from unsmear.nz.preview import Preview
+from unsmear.nz.sieve import Cuts, Sieve
 from unsmear.nz.stack import Stack
 
 _BIN_WIDTHS = np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel()
@@ -30,33 +29,6 @@ _MOST_DEFAULT_BINS = 150
 _SCORED_GALAXIES = 20_000
 
 Job = Callable[[Chunk], Sum]
-
-
-@dataclass(frozen=True)
-class Sieve:
-    """Readies rows for a job. It holds none itself, so it is cheap to send to another machine.
-
-    `prior` is the interim prior that all galaxies share, if there is one.
-    """
-
-    audit: Audit
-    cuts: Cuts
-    groups: Labels
-    strata: Labels
-    prior: Density | None
-
-    def __call__(self, chunk: Chunk) -> Chunk:
-        """The usable rows, labelled."""
-        return self.labelled(self.cuts(chunk.where(self.audit.usable(chunk))))
-
-    def labelled(self, chunk: Chunk) -> Chunk:
-        """With slots in place of the groups and strata."""
-        return replace(
-            chunk,
-            groups=self.groups.index(chunk.groups, len(chunk)),
-            strata=self.strata.index(chunk.strata, len(chunk)),
-            interim_prior=self.prior or chunk.interim_prior,
-        )
 
 
 @dataclass

@@ -23,7 +23,8 @@ def selection_remarks(sample: Sample, result: Distributions) -> tuple[list[str],
     z, weights = preview.medians[order], chunk.shares[order]
     pull = min(np.mean(preview.widths**2) / max(z.var(), 1e-12), 1.0)
 
-    warnings, notes = [], []
+    warnings: list[str] = []
+    notes: list[str] = []
     for i, name in enumerate(sample.groups.names):
         size = pull * _unexplained_shift((chunk.groups[order] == i).astype(np.float64), z)
         if name in result.groups and size > result.groups[name].mean_z.sd:

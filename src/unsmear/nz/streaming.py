@@ -21,15 +21,10 @@ from unsmear.nz.labels import members_of
 from unsmear.nz.mode import curvature
 from unsmear.nz.pools import Exact, Expansion, Pooling
 from unsmear.nz.population import Population, Reading
-from unsmear.nz.posterior import (
-    CHECKED_DRAWS,
-    MAX_COMPRESSION_ERROR,
-    find_mode,
-    sample_posterior,
-    settle,
-)
+from unsmear.nz.posterior import CHECKED_DRAWS, MAX_COMPRESSION_ERROR, sample_posterior
 from unsmear.nz.responses import Responder
 from unsmear.nz.sample import Job, Sample
+from unsmear.nz.search import find_mode, settle
 
 # A discount for ripples keeps only the slope and the curvature of ln L, which pools get right.
 _TOLERANCE, _DISCOUNTED_TOLERANCE = 0.03, 0.1
@@ -55,17 +50,15 @@ class _Condensed:
         """Groups and weights matter only in the last pass, which has draws."""
         pooling, logs = replace(empty, pools={}, exact=[]), np.zeros(len(draws))
         chunk = chunk.of_stratum(stratum)
-        assert chunk.groups is not None
         if pooling.sampling:
-            chunk = replace(chunk, groups=(chunk.lots() > _SAMPLED).astype(np.int64))
-        # A piece of one group is pooled without a copy.
-        members = () if pooling.sampling else members_of(chunk.groups)
-        for part in [chunk.where(own) for _, own in members] or [chunk]:
-            for piece in responder.pieces(part):
-                matrix = responder(piece)
-                if len(draws):
-                    logs += summed_logs(matrix, draws)
-                pooling.add(Exact(matrix, piece.groups, piece.shares))
+            parts = [replace(chunk, groups=(chunk.lots() > _SAMPLED).astype(np.int64))]
+        else:  # A piece of one group is pooled without a copy.
+            parts = [chunk.where(own) for _, own in members_of(np.asarray(chunk.groups))]
+        for piece in (piece for part in parts for piece in responder.pieces(part)):
+            matrix = responder(piece)
+            if len(draws):
+                logs += summed_logs(matrix, draws)
+            pooling.add(Exact(matrix, np.asarray(piece.groups), piece.shares))
         return cls(pooling, logs)
 
     def merge(self, later: Self) -> Self:

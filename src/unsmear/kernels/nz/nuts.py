@@ -14,7 +14,7 @@ from unsmear.kernels.jit import kernel
 from unsmear.kernels.nz.targets import Target, log_density
 
 POSITION, GRADIENT, OUTPUT, VELOCITY = range(4)
-LOG_DENSITY, ACCEPTANCE, STEPS, DIVERGED = range(4)
+STEPS, DIVERGED = range(2)
 _FIRST, _LAST, _SUM = range(3)
 MAX_DEPTH = 10
 _DIVERGENCE = 1000.0
@@ -32,7 +32,7 @@ def run_chain(
     points: Floats,
     stats: Floats,
 ) -> float:
-    """Advance `position` once per entry of `points` (n, 3, size) and `stats` (n, 4).
+    """Advance `position` once per entry of `points` (n, 3, size) and `stats` (n, 2).
 
     The step size moves towards the one that gives `acceptance`, and is returned.
     """
@@ -92,7 +92,6 @@ def run_chain(
                 break
 
         _copy(current, points[n])
-        stats[n, LOG_DENSITY], stats[n, ACCEPTANCE] = density, accepted / steps
         stats[n, STEPS], stats[n, DIVERGED] = steps, diverged
         step *= math.exp(learning_rate * (accepted / steps - acceptance))
     for k in range(size):
