@@ -113,11 +113,8 @@ class _Progress:
         population, reading = self.population, self.reading
         first, responses = reading.responses, Responses.of(population.galaxies, found.pooling)
         assert first is not None
-        centre, second, ripples = (
-            self.expansion.centre,
-            responses.likelihood(),
-            reading.mode.ripples,
-        )
+        centre, ripples = self.expansion.centre, reading.mode.ripples
+        second = responses.likelihood()
         sampled = ripples.discount(second, centre)
         error, offset = (
             compression_error(found.logs, likelihood, sampled, self.draws)
