@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unsmear.base.arrays import Floats
+from unsmear.kernels.nz.masses import count_draws
 from unsmear.nz.calibration import Calibrated
 from unsmear.nz.chunk import Chunk
 from unsmear.nz.distribution import INSIDE, Distribution, tally_matrix
@@ -52,15 +53,14 @@ def _drawing_noise(sample: Sample, cells: Floats, rng: np.random.Generator) -> F
     Galaxies are independent, so a large catalog's noise is that of a random subset, scaled up.
     """
     subset = sample.random(_DRAWN_GALAXIES)
-    parts, slots = list(subset.split(512)), cells.size
+    parts = list(subset.split(512))
 
     def noise(chunk: Chunk, stream: np.random.Generator) -> Floats:
         masses, weights = chunk.form.masses(cells), chunk.shares
-        below = np.cumsum(masses, axis=1)
-        drawn = np.array([row.searchsorted(stream.random(_DRAWS)) for row in below])
-        places = (drawn + slots * np.arange(_DRAWS)).ravel()
-        counts = np.bincount(places, weights.repeat(_DRAWS), _DRAWS * slots).reshape(_DRAWS, slots)
-        return np.asarray(counts - np.append(weights @ masses, weights @ (1 - below[:, -1])))
+        counts = np.zeros((_DRAWS, cells.size))
+        count_draws(masses, weights, stream.random((len(chunk), _DRAWS)), counts)
+        expected = weights @ masses
+        return np.asarray(counts - np.append(expected, weights.sum() - expected.sum()))
 
     total = sum(sample.pool.map(noise, parts, rng.spawn(len(parts))))
     return np.asarray(total * np.sqrt(sample.galaxies / len(subset)))

@@ -142,3 +142,17 @@ def quantile_masses(
             below[k] = on_arc if below[k] < 0 else below[k]
         for k in range(edges.size - 1):
             out[g, k] += max(below[k + 1] - below[k], 0.0)
+
+
+@kernel
+def count_draws(masses: Floats, weights: Floats, levels: Floats, out: Floats) -> None:
+    """Add each row's weight to (draw, cell), where its CDF reaches each of its `levels`.
+
+    `out` has one more cell, for what the masses leave short of 1.
+    """
+    below = np.zeros(masses.shape[1] + 2)
+    for g in range(masses.shape[0]):
+        for k in range(masses.shape[1]):
+            below[k + 1] = below[k] + masses[g, k]
+        for draw in range(levels.shape[1]):
+            out[draw, _cell_of(below, levels[g, draw])] += weights[g]
