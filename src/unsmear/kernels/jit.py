@@ -31,7 +31,7 @@ def kernel(function: _Function) -> _Function:
     # Numba reads this setting when it decorates; other packages keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        options = _OPTIONS | {"cache": folder is not None, "pipeline_class": _Compiler}
+        options = _OPTIONS | {"cache": folder is not None, "pipeline_class": _ForKernel}
         return cast(_Function, numba.njit(function, **options))
     finally:
         numba.config.CACHE_DIR = theirs
@@ -42,28 +42,58 @@ def routine(function: _Function) -> _Function:
 
     Without Numba's runtime it counts no references, which would cost more than a short move.
     """
-    return cast(_Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(
+        _Function, register_jitable(_nrt=False, pipeline_class=_ForRoutine, **_OPTIONS)(function)
+    )
 
 
-class _SelfContained(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Machine code that calls its own copies of the routines.
+class _Routine(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that only notes which routines it calls.
 
-    Otherwise the process that compiles calls the copies that it built first, and later ones call
-    those in the cache. They round differently, and a seed would not repeat a run.
+    Numba would copy them in and optimise them again, at every level of a deep tree of calls.
     """
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.callees: dict[_Routine, None] = {}
+
+    def add_linking_library(self, library: Any) -> None:
+        if isinstance(library, _Routine):
+            self.callees |= {library: None} | library.callees
+        else:
+            super().add_linking_library(library)
+
     def _optimize_final_module(self) -> None:
+        pass
+
+
+class _Kernel(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Machine code with its own copy of every routine under it, all optimised together."""
+
+    def add_linking_library(self, library: Any) -> None:
+        for each in (library, *getattr(library, "callees", ())):
+            super().add_linking_library(each)
+
+    def _optimize_final_module(self) -> None:
+        # Otherwise the process that compiles would call the first copies that it built.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
         super()._optimize_final_module()
 
 
-class _Compiler(compiler.Compiler):  # type: ignore[misc]
+class _ForKernel(compiler.Compiler):  # type: ignore[misc]
+    library_class: type = _Kernel
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__qualname__)
+        name = function.__qualname__
+        self.state.library = self.library_class(self.state.targetctx.codegen(), name)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+class _ForRoutine(_ForKernel):
+    library_class = _Routine
 
 
 @cache
