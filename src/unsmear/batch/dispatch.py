@@ -1,11 +1,14 @@
 """Where spectra are fitted: on threads, in worker processes, or on a Dask cluster."""
 
+import gc
+import math
 import os
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from multiprocessing import current_process
@@ -13,8 +16,9 @@ from typing import Any
 
 import loky
 
-from unsmear.base.cluster import Scheduler, cluster
+from unsmear.base.cluster import Scheduler
 from unsmear.base.errors import InputError
+from unsmear.base.machines import machines_for
 from unsmear.base.progress import unseen
 from unsmear.base.workers import usable_cores, workers
 from unsmear.batch.outcome import Outcome, Source, explained, fit_one
@@ -22,6 +26,7 @@ from unsmear.lines.model import LineModel
 
 Task = tuple[str, Source]
 Fit = Callable[[Source], Outcome]
+Sent = Future[list[Outcome]]
 Finished = Generator[tuple[str, Outcome], None, None]
 
 # Threads take turns at the Python in each fit. For this many spectra, that costs about as long as
@@ -29,6 +34,7 @@ Finished = Generator[tuple[str, Outcome], None, None]
 MOST_ON_THREADS = 100
 _QUEUED_PER_WORKER = 3
 _LEAST_QUEUED_ON_CLUSTER = 256  # It may yet grow.
+_PARCEL_SECONDS, _LARGEST_PARCEL = 0.1, 32  # Sending costs about as much as a small fit.
 
 
 def fit_each(
@@ -56,8 +62,8 @@ def _on_threads(fit: Fit, tasks: Iterator[Task], cores: int) -> Finished:
     with workers(cores) as pool:
         try:
             submit = partial(pool.submit, partial(_quietly, fit, stop=stop))
-            for (key, _), future in _finishing(submit, tasks, _QUEUED_PER_WORKER * cores):
-                yield key, _outcome(future)
+            for parcel, sent in _finishing(submit, tasks, _QUEUED_PER_WORKER * cores):
+                yield from _outcomes(parcel, sent)
         finally:
             stop.set()
 
@@ -78,14 +84,14 @@ def _in_one_pool(
 ) -> Generator[tuple[str, Outcome], None, list[Task]]:
     """Returns the tasks that were lost, if the pool broke."""
     # loky's workers neither inherit threads nor rerun the user's script, as multiprocessing's do.
-    pool = loky.ProcessPoolExecutor(cores, initializer=_end_with, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(cores, initializer=_start_worker, initargs=(os.getpid(),))
     # It renews a worker that has grown, and takes the pages of a mapped cube for a leak.
     warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
     lost: list[Task] = []
 
-    def submit(source: Source) -> Future[Outcome]:
+    def submit(sources: list[Source]) -> Sent:
         try:
-            future: Future[Outcome] = pool.submit(_quietly, fit, source)
+            future: Sent = pool.submit(_quietly, fit, sources)
         except BrokenExecutor as error:
             future = Future()
             future.set_exception(error)
@@ -93,11 +99,11 @@ def _in_one_pool(
 
     try:
         while_whole = iter(lambda: None if lost else next(tasks, None), None)
-        for task, future in _finishing(submit, while_whole, queued):
-            if isinstance(future.exception(), BrokenExecutor):
-                lost.append(task)
+        for parcel, sent in _finishing(submit, while_whole, queued, cores if queued > 1 else 0):
+            if isinstance(sent.exception(), BrokenExecutor):
+                lost += parcel
             else:
-                yield task[0], _outcome(future)
+                yield from _outcomes(parcel, sent)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
@@ -106,44 +112,58 @@ def _in_one_pool(
 
 
 def _on_cluster(fit: Fit, tasks: Iterator[Task], scheduler: Scheduler) -> Finished:
-    with cluster(scheduler) as client:
-        queued = _QUEUED_PER_WORKER * sum(client.nthreads().values())
-        pool = client.get_executor(pure=False)
+    with machines_for(1, scheduler) as machines:
+        queued = max(_QUEUED_PER_WORKER * machines.width(), _LEAST_QUEUED_ON_CLUSTER)
+        submit = partial(machines.readers.submit, partial(_quietly, fit))
         try:
-            submit = partial(pool.submit, _quietly, fit)
-            for task, future in _finishing(submit, tasks, max(queued, _LEAST_QUEUED_ON_CLUSTER)):
-                yield task[0], _outcome(future)
+            with closing(_finishing(submit, tasks, queued, machines.width())) as finishing:
+                for parcel, sent in finishing:
+                    yield from _outcomes(parcel, sent)
         except CancelledError:
             raise InputError("The Dask scheduler dropped the work, or went away.") from None
-        finally:
-            pool.shutdown(wait=False)
 
 
 def _finishing(
-    submit: Callable[[Source], Future[Outcome]], tasks: Iterator[Task], queued: int
-) -> Iterator[tuple[Task, Future[Outcome]]]:
-    """Only `queued` tasks are out at a time, so memory does not grow with their number."""
-    out: dict[Future[Outcome], Task] = {}
-    while True:
-        out |= {submit(task[1]): task for task in islice(tasks, queued - len(out))}
-        if not out:
-            return
-        for future in wait(out, return_when=FIRST_COMPLETED).done:
-            yield out.pop(future), future
+    submit: Callable[[list[Source]], Sent], tasks: Iterator[Task], queued: int, cores: int = 0
+) -> Generator[tuple[list[Task], Sent], None, None]:
+    """Only `queued` parcels are out at a time, so memory does not grow with the number of tasks.
+
+    A parcel holds one task; or, given the `cores` at work, as many as one does in a moment.
+    """
+    out: dict[Sent, list[Task]] = {}
+    start, done, size = time.monotonic(), 0, 1
+    try:
+        while True:
+            while len(out) < queued and (parcel := list(islice(tasks, size))):
+                out[submit([source for _, source in parcel])] = parcel
+            if not out:
+                return
+            for sent in wait(out, return_when=FIRST_COMPLETED).done:
+                if not done:  # Workers take a while to start.
+                    start = time.monotonic()
+                done += len(out[sent])
+                yield out.pop(sent), sent
+            if cores:
+                moments = 1 + (time.monotonic() - start) / _PARCEL_SECONDS
+                size = min(math.ceil(done / cores / moments), _LARGEST_PARCEL)
+    finally:
+        for sent in out:
+            sent.cancel()
 
 
-def _outcome(future: Future[Outcome]) -> Outcome:
-    error = future.exception()
-    return future.result() if error is None else Outcome("failed", explained(error))
+def _outcomes(parcel: list[Task], sent: Sent) -> Iterator[tuple[str, Outcome]]:
+    error = sent.exception()
+    failed = [Outcome("failed", explained(error))] * len(parcel) if error else None
+    return zip((key for key, _ in parcel), failed or sent.result(), strict=True)
 
 
-def _quietly(fit: Fit, source: Source, stop: threading.Event | None = None) -> Outcome:
+def _quietly(fit: Fit, sources: list[Source], stop: threading.Event | None = None) -> list[Outcome]:
     with unseen(stop):
-        return fit(source)
+        return [fit(source) for source in sources]
 
 
-def _end_with(parent: int) -> None:
-    """A run that is killed outright cannot dismiss its workers."""
+def _start_worker(parent: int) -> None:
+    """End with the parent, since a run that is killed outright cannot dismiss its workers."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -151,3 +171,4 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    gc.freeze()  # What has been imported lives to the end.
