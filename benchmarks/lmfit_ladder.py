@@ -1,18 +1,19 @@
 """The peer of the line benchmarks: least squares with lmfit, adding lines while the BIC falls.
 
-It is written for speed, with one vectorised residual in place of lmfit's composite models, and
-for accuracy, with starts from a matched filter and from splitting each line.
+It starts from a matched filter and from splitting each line. Its curve is either built from lmfit's
+own models, as its manual teaches, or is one vectorised residual, written by hand for speed.
 """
 
 import lmfit
 import numpy as np
+from lmfit.lineshapes import gaussian
 from scipy.ndimage import gaussian_filter1d
 
 FWHM_PER_SD = np.sqrt(8 * np.log(2))
 _NAMES = ("centre", "area", "sd")
 
 
-def lmfit_lines(y, degree, most, multiplet=((0, 1),)):
+def lmfit_lines(y, degree, most, multiplet=((0, 1),), by_hand=True):
     """Gaussian lines on a polynomial, with x counting points from 0.
 
     Returns each line's 68% intervals of position, height, area and FWHM, in order of position.
@@ -35,10 +36,14 @@ def lmfit_lines(y, degree, most, multiplet=((0, 1),)):
         for power in range(degree + 1):
             parameters.add(f"c{power}", np.median(y) * (power == 0))
         for k, (centre, area, sd) in enumerate(starts):
-            parameters.add(f"centre{k}", centre, min=-1, max=1)
-            parameters.add(f"area{k}", area, min=0)
-            parameters.add(f"sd{k}", sd, min=0.005, max=0.35)
-        return lmfit.minimize(residual, parameters, max_nfev=2000)
+            parameters.add(f"l{k}_centre", centre, min=-1, max=1)
+            parameters.add(f"l{k}_area", area, min=0)
+            parameters.add(f"l{k}_sd", sd, min=0.005, max=0.35)
+        if by_hand:
+            return lmfit.minimize(residual, parameters, max_nfev=2000)
+        return _composite(degree, len(starts), offsets / half, ratios).fit(
+            y, parameters, x=x, max_nfev=2000
+        )
 
     best, lines = fitted([]), []
     while len(lines) < most:
@@ -53,12 +58,23 @@ def lmfit_lines(y, degree, most, multiplet=((0, 1),)):
         if result.bic >= best.bic:
             break
         best = result
-        lines = [[best.params[f"{n}{k}"].value for n in _NAMES] for k in range(len(lines) + 1)]
+        lines = [[best.params[f"l{k}_{n}"].value for n in _NAMES] for k in range(len(lines) + 1)]
     return sorted(_intervals(best, k, half, ratios.sum()) for k in range(len(lines)))
 
 
+def _composite(degree, lines, offsets, ratios):
+    """One model for each line, however many members it has."""
+
+    def line(x, centre, area, sd):
+        members = zip(offsets, ratios, strict=True)
+        return sum(gaussian(x, ratio * area, centre + offset, sd) for offset, ratio in members)
+
+    polynomial = lmfit.models.PolynomialModel(degree)
+    return sum((lmfit.Model(line, prefix=f"l{k}_") for k in range(lines)), polynomial)
+
+
 def _intervals(result, k, half, members):
-    centre, area, sd = (result.params[f"{name}{k}"] for name in _NAMES)
+    centre, area, sd = (result.params[f"l{k}_{name}"] for name in _NAMES)
     errors = [parameter.stderr or 0 for parameter in (centre, area, sd)]
     height = area.value / (sd.value * np.sqrt(2 * np.pi))
     by_area, by_sd = errors[1] / (area.value or np.inf), errors[2] / sd.value

@@ -82,13 +82,10 @@ def ours(ys, degree, multiplet, cores):
     ]
 
 
-def theirs(ys, degree, multiplet, cores):
-    fit = partial(lmfit_lines, degree=degree, most=MOST_LINES, multiplet=multiplet)
+def theirs(ys, degree, multiplet, cores, by_hand):
+    fit = partial(lmfit_lines, degree=degree, most=MOST_LINES, multiplet=multiplet, by_hand=by_hand)
     with threadpool_limits(1), multiprocessing.get_context("fork").Pool(cores) as pool:
-        found = pool.map(fit, ys, chunksize=1)
-        pool.close()
-        pool.join()  # Or their CPU time would not be counted.
-    return found
+        return pool.map(fit, ys, chunksize=4)
 
 
 def clocks():
@@ -96,9 +93,10 @@ def clocks():
 
 
 def compare(spectra, cores):
+    methods = ours, partial(theirs, by_hand=False), partial(theirs, by_hand=True)
     print(
-        f"| {spectra} spectra each, {cores} cores | ms each | lmfit | speed-up "
-        "| CPU ms each | lmfit | speed-up | right | lmfit |"
+        f"| {spectra} spectra each, {cores} cores | ms each | lmfit's models | speed-up "
+        "| residual by hand | speed-up | right | lmfit's models | by hand |"
     )
     print("|---" * 9 + "|")
     for number, (row, (make_lines, degree, multiplet)) in enumerate(ROWS.items()):
@@ -106,14 +104,14 @@ def compare(spectra, cores):
         truths = [make_lines(rng) for _ in range(spectra)]
         ys = [simulate(rng, lines, degree, multiplet) for lines in truths]
         times, right = [], []
-        for method in (ours, theirs):
+        for method in methods:
             method(ys[:1], degree, multiplet, 1)  # Compiles, if need be.
-            start = clocks()
+            start = time.perf_counter()
             found = method(ys, degree, multiplet, cores)
-            times.append(1000 * (clocks() - start) / spectra)
+            times.append(1000 * (time.perf_counter() - start) / spectra)
             right.append(np.mean([score(*pair)[0] for pair in zip(found, truths, strict=True)]))
-        cells = [f"{a:.0f} | {b:.0f} | {b / a:.2f}" for a, b in zip(*times, strict=True)]
-        print(f"| {row} | {' | '.join(cells)} | {right[0]:.1%} | {right[1]:.1%} |", flush=True)
+        cells = [f"{times[0]:.1f}", *(f"{ms:.1f} | {ms / times[0]:.1f}" for ms in times[1:])]
+        print(f"| {row} | {' | '.join(cells + [f'{share:.1%}' for share in right])} |", flush=True)
 
 
 def write_cube(path, spectra):
