@@ -9,7 +9,7 @@ from unsmear.lines.defaults import resolve
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.mock import textbook_problem
 from unsmear.lines.problem import build_problem
-from unsmear.lines.start import blank_run, free_parameters
+from unsmear.lines.start import blank_runs, free_parameters
 
 X = np.arange(200.0)
 GAUSSIAN_AREA = np.sqrt(np.pi / np.log(16))
@@ -50,7 +50,7 @@ def problem_of(spectrum, model):
 @contextmanager
 def tuned_ladder(problem, model, log_prior, *, beta=1.0, runs=8, seed=0):
     with workers() as pool:
-        starts = (blank_run(problem, model) for _ in range(runs))
+        starts = blank_runs(problem, model, runs)
         ladder = Ladder(problem, starts, np.random.default_rng(seed), pool)
         ladder.set_betas(np.array([beta]))
         ladder.set_rungs(tuning=True, free=free_parameters(problem))

@@ -29,7 +29,7 @@ from unsmear.lines.problem import build_problem
 from unsmear.lines.sampling import Settings, log_count_prior
 from unsmear.lines.scales import running_quantile
 from unsmear.lines.sections import sample_sections
-from unsmear.lines.start import blank_run, free_parameters
+from unsmear.lines.start import blank_runs, free_parameters
 from unsmear.lines.windows import Window
 
 X = np.arange(120.0)
@@ -49,7 +49,7 @@ def fixed_model():
 def prior_draw(rng):
     problem, model = fixed_model()
     with workers(1) as pool:
-        ladder = Ladder(problem, [blank_run(problem, model)], rng, pool)
+        ladder = Ladder(problem, blank_runs(problem, model, 1), rng, pool)
         ladder.set_rungs(beta=0.0, free=free_parameters(problem), step=1.0)
         ladder.confine(log_count_prior(model, X.size, None))
         ladder.plan_moves(jumps=True)

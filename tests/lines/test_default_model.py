@@ -5,7 +5,7 @@ import pytest
 from line_helpers import GAUSSIAN_AREA, X, gaussian, holds, lorentzian, noise
 from scipy import ndimage, special
 
-from unsmear import Spectrum, count_lines
+from unsmear import LineModel, Spectrum, count_lines
 
 
 def fit_of(y, x=X, sigma=None, **options):
@@ -154,3 +154,19 @@ def test_lines_are_found_on_both_sides_of_a_vast_gap():
     y = gaussian(40, 12, 4) + gaussian(130, 12, 4) + gaussian(170, 12, 4) + noise(12)
     fit = fit_of(y, X + 1e5 * (X > 90))
     assert positions(fit.lines) == pytest.approx([40, 100_130, 100_170], abs=1)
+
+
+MEMBERS = ((-45, 0.43), (-4, 0.43), (0, 1), (6, 0.71), (40, 0.71))
+
+
+@pytest.mark.parametrize(("opacity", "last_ratio"), [(1e-9, 0.71), (2, 0.71), (1, 0.5)])
+def test_a_thick_or_anomalous_multiplet_is_one_line(opacity, last_ratio):
+    members = [*MEMBERS[:-1], (40, last_ratio)]
+    depth = sum(gaussian(100 + offset, opacity * ratio, 6) for offset, ratio in members)
+    flux = 60 * np.expm1(-depth) / np.expm1(-opacity)
+    model = LineModel(multiplet=MEMBERS, shape="gaussian", baseline="linear", wings=False)
+    fit = count_lines(Spectrum(X, flux + noise(3)), model, seed=0)
+    [line] = fit.lines
+    assert holds(line.position, 100) and holds(line.fwhm, 6) and holds(line.area, flux.sum())
+    for name, truth in (("opacity", opacity), ("ratio_5", last_ratio)):
+        assert abs(fit.shared[name].value - truth) <= 4 * fit.shared[name].sd + 1e-9

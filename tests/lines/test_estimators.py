@@ -30,6 +30,7 @@ def assert_tempered(comparison, exact):
 def test_tempered_estimates_match_the_exact_table(lines):
     comparison = compare_evidence(*textbook_problem(lines), max_lines=4, seed=2)
     assert_tempered(comparison, exact_for(lines))
+    assert all(row.agree for row in comparison.rows)
     assert max(row.tempering.thermodynamic.error for row in comparison.rows) < 0.3
     assert (comparison.verdict, comparison.count) == ("saturates", lines)
     valid = [row for row in comparison.rows if row.laplace.doubt is None]

@@ -18,6 +18,7 @@ from line_helpers import (
 from scipy import special, stats
 
 from unsmear import LineModel, Spectrum, count_lines
+from unsmear.kernels.lines import layout as at
 from unsmear.lines import evidence
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.mock import textbook_problem
@@ -73,7 +74,7 @@ def test_inferred_width_and_noise_against_quadrature():
     fit = count_lines(Spectrum(x, y), model, max_lines=1, precision=0.02, seed=1)
 
     grid = np.meshgrid(midpoints(5, 25, 120), midpoints(0, 6, 60), midpoints(3, 9, 30))
-    low, high = problem_of(Spectrum(x, y), model)[0].setup["quantiles"][7, [0, -1]]
+    low, high = problem_of(Spectrum(x, y), model)[0].setup["quantiles"][at.NOISE, [0, -1]]
 
     def over_noise(squares):  # a log-uniform scale, whose bounds lie far outside the likelihood
         return special.gammaln(15) - 15 * np.log(np.pi * squares) - np.log(2 * np.log(high / low))

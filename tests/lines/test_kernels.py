@@ -85,6 +85,23 @@ def test_tabulated_multiplet():
     assert figures[0, 2] == pytest.approx(45)
 
 
+@pytest.mark.parametrize(("opacity", "mixing", "sign"), [(0.3, 0, 1), (8, 0, -1), (2, 0.5, 1)])
+def test_opacity_saturates_the_summed_multiplet(opacity, mixing, sign):
+    members, x = [(-150, 3), (0, 7), (4, 5), (70, 1)], np.linspace(-3000, 3000, 24_001)
+    model = LineModel(multiplet=members, height=(0, 9), baseline="constant", sign="both")
+    shared = {at.OPACITY: opacity, at.MIXING: mixing, at.ANOMALY + 1: -0.2}
+    members[2] = 4, 0.8 * 5
+    flux, figures = flux_of(model, [line(1, 6, 2 * sign)], shared, x)
+    depth = sum(
+        (1 - mixing) * gaussian(1 + offset, ratio, 6, x)
+        + mixing * lorentzian(1 + offset, ratio, 6, x)
+        for offset, ratio in members
+    )
+    expected = 14 * sign * np.expm1(-opacity * depth / 7) / np.expm1(-opacity)
+    np.testing.assert_allclose(flux, expected, atol=2e-4)  # the tails' last value
+    assert figures[0, 2] == pytest.approx(np.trapezoid(expected, x), rel=3e-3)  # and what is beyond
+
+
 def test_step_rises_by_its_share_of_the_height():
     flat, stepped = (
         flux_of(LineModel(height=(0, 9)), [line(100, 10, 4)], {at.STEP: step})[0]
@@ -159,8 +176,7 @@ def test_local_updates_track_the_whole_likelihood(kind):
     with tuned_ladder(problem, model, np.zeros(8), runs=2) as ladder:
         # Moves of shared parameters recompute everything, and would hide a slip.
         ladder.set_rungs(free=0, refresh=1.0)
-        for run in ladder.runs:
-            run.states["shared"][:, at.LAG1 : at.LAG3 + 1] = [0.3, -0.2, 0.1]
+        ladder.runs.states["shared"][..., at.LAG1 : at.LAG3 + 1] = [0.3, -0.2, 0.1]
         draws = flattened(ladder.advance(40, 1).snapshots)
     tracked = draws.states["log_likelihood"].copy()
     draw_curves(problem, draws)

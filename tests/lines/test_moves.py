@@ -12,6 +12,7 @@ from unsmear.lines.start import free_parameters
 SPECTRUM = Spectrum(X[:60], gaussian(30, 200, 3, X[:60]) + noise(0, 60))
 COUNT_PRIOR = np.array([0.15, 0.25, 0.35, 0.25])
 RUNS = 24
+OF_GROUPS = (at.GLIDE, at.RESIZE, at.JOIN)
 PLAIN = {"position": (0, 59), "noise": "white", "baseline": "linear", "shape": "gaussian"}
 MODELS = {
     "one width": LineModel(fwhm=(15, 30), widths="shared", area=(0, 900), **PLAIN),
@@ -35,10 +36,9 @@ def sample(problem, model, moves, log_prior, sweeps=3000, guide_beta=0.0):
             ladder.set_rungs(moves=[moves.get(move, 0) for move in range(at.MOVES)])
         if guide_beta:  # proposals behave as if the data counted, though they hardly do
             ladder.set_rungs(beta=1e-30)
-            for run in ladder.runs:
-                run.guide_weights[:] = 1e30 * guide_beta
-                run.guide_factors[:] = 0
-                run.guide_factors[..., 0] = np.sqrt(guide_beta * 300)
+            ladder.runs.guide_weights[:] = 1e30 * guide_beta
+            ladder.runs.guide_factors[:] = 0
+            ladder.runs.guide_factors[..., 0] = np.sqrt(guide_beta * 300)
         return ladder.advance(sweeps, 5).snapshots
 
 
@@ -51,7 +51,7 @@ def per_draw(parts, kind, *columns):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT, at.GLIDE])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.RELOCATE, at.JUMP, at.SPLIT, *OF_GROUPS])
 @pytest.mark.parametrize("name", MODELS)
 def test_each_line_move_returns_the_prior(name, move, guide_beta):
     problem, model = problem_of(SPECTRUM, MODELS[name])
@@ -97,7 +97,7 @@ def rank_in_pool(problem, draws):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.JUMP, at.SPLIT, at.GLIDE])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.JUMP, at.SPLIT, *OF_GROUPS])
 def test_each_move_returns_the_prior_of_pooled_widths(move, guide_beta):
     model = LineModel(fwhm=LogUniform(12, 40), area=(0, 900), **PLAIN)
     problem, model = problem_of(SPECTRUM, model)
@@ -138,7 +138,7 @@ def two_line_room(rng, size=400_000):
 
 
 @pytest.mark.parametrize("guide_beta", [0.0, 0.003])
-@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.WING_JUMP, at.RELABEL, at.GLIDE])
+@pytest.mark.parametrize("move", [at.NUDGE, at.TRADE, at.WING_JUMP, at.RELABEL, *OF_GROUPS])
 def test_each_wing_move_returns_the_prior(move, guide_beta):
     model = LineModel(fwhm=(8, 40), height=LogUniform(3, 90), wings=True, **PLAIN)
     problem, model = problem_of(SPECTRUM, model)

@@ -29,7 +29,13 @@ def test_a_multiplet_counts_as_one_line():
 
 def test_a_dip_that_makes_up_for_wrong_ratios_is_pointed_out():
     y = gaussian(60, 40, 6) + gaussian(100, 60, 6) + gaussian(140, 40, 6) + noise(1)
-    fit = fit_of(y, multiplet=[(-40, 0.4), (0, 1), (40, 0.4)], count_prior=[0, 1])
+    fit = fit_of(
+        y,
+        multiplet=[(-40, 0.4), (0, 1), (40, 0.4)],
+        count_prior=[0, 1],
+        opacity=False,
+        anomalies=False,
+    )
     assert holds(fit.dips[0].position, 100)
     assert any("as they would be without it" in warning for warning in fit.warnings)
 

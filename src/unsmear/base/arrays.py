@@ -1,4 +1,4 @@
-"""Array type aliases."""
+"""Array type aliases, and quantiles without NumPy's overhead, which small fits would feel."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,12 @@ Bools = NDArray[np.bool_]
 
 
 def quantile(values: Floats, level: float | Floats) -> Floats:
-    """`np.quantile` along the last axis, without its overhead, which small fits would feel."""
+    """Along the last axis."""
     ordered, place = np.sort(values), np.multiply(level, values.shape[-1] - 1)
     below = ordered[..., np.floor(place).astype(int)]
     return np.asarray(below + place % 1 * (ordered[..., np.ceil(place).astype(int)] - below))
+
+
+def median(values: Floats) -> float:
+    ordered = np.sort(values)
+    return float(ordered[values.size // 2] + ordered[(values.size - 1) // 2]) / 2

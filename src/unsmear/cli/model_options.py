@@ -35,6 +35,10 @@ class ModelOptions:
     """Which way lines point; up by default."""
     multiplet: Pairs = None
     """OFFSET RATIO of each member of a pattern that counts as one line."""
+    opacity: bool | None = None
+    """Whether lines may be optically thick; by default, those of a multiplet may."""
+    anomalies: bool | None = None
+    """Whether the ratios of a multiplet may be off, as they may by default."""
     known: Numbers = None
     """Positions of lines that are there for certain."""
     wings: bool | None = None

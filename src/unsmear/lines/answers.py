@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats, Ints, median, quantile
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines.measure import AREA, FWHM, HEIGHT, POSITION
 from unsmear.lines.features import Sightings, find_features
@@ -63,7 +63,7 @@ def split_features(sightings: Sightings, count: int) -> tuple[list[Ints], list[I
     features = find_features(sightings, _CANDIDATE, at_least=count)
 
     def position(feature: Ints) -> float:
-        return float(np.median(sightings.figures[feature, POSITION]))
+        return median(sightings.figures[feature, POSITION])
 
     return sorted(features[:count], key=position), sorted(features[count:], key=position)
 
@@ -88,10 +88,10 @@ def _leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
     position, fwhm = sightings.figures[extra, POSITION], sightings.figures[extra, FWHM]
     draw = sightings.draw[extra]
     for feature in required:
-        centre, width = np.median(sightings.figures[feature][:, [POSITION, FWHM]], axis=0)
+        centre, width = (median(sightings.figures[feature, k]) for k in (POSITION, FWHM))
         near = np.abs(position - centre) < _BLENDED * (width + fwhm) / 2
         crowd = np.bincount(draw[near], minlength=sightings.draws)[sightings.draw[feature]]
-        yield feature[crowd <= np.quantile(crowd, _LEAST_DRAWS)]
+        yield feature[crowd <= quantile(crowd.astype(float), _LEAST_DRAWS)]
 
 
 def shoulders(wings: list[Line], lines: list[Line]) -> list[Line]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, median
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.lines.scales import Scales, peakiness, spacing
@@ -15,7 +15,7 @@ _DOUBTFUL = 0.9  # the share of draws below which a line comes and goes
 def birth_promise(points: Spectrum, scales: Scales, spans: Floats) -> Floats:
     """Most often where the data stand out, at any width."""
     interest = np.ones(len(points))
-    typical = scales.fwhm / np.median(spacing(points.x))
+    typical = scales.fwhm / median(spacing(points.x))
     for box in {1, *(int(typical * factor) // 2 * 2 + 1 for factor in (0.5, 1, 2))}:
         if 3 * box < len(points):
             response = np.abs(peakiness(points.y, box)) / scales.local_noise

@@ -12,6 +12,8 @@ from unsmear.lines.ladder import Ladder
 from unsmear.lines.mixture import Mixture
 
 _EVERY, _PILOT_SWEEPS = 4, 800
+# The mixture's draws are cheap and independent, so it gives more, and the bridge leans on it.
+_DRAWS_PER_DRAW, _LEAN = 12, 4.0  # the latter in ln
 
 
 class Bridge:
@@ -30,34 +32,41 @@ class Bridge:
         if not 0 < 5 * vectors.shape[1] < len(vectors):
             return
         self._mixture = Mixture(vectors, ladder.rng)
-        log_ratios = self._log_ratios(_PILOT_SWEEPS // 2)
-        if not np.isfinite(log_ratios).any(axis=(0, 1)).all():
+        log_ratios = self._log_ratios(_PILOT_SWEEPS // 2, 1)
+        if not all(np.isfinite(each).any() for each in log_ratios):
             return
-        self._guess = float(np.median(log_ratios[..., 0][np.isfinite(log_ratios[..., 0])]))
+        self._guess = float(np.median(log_ratios[0][np.isfinite(log_ratios[0])]))
         for _ in range(30):
             means = self._terms(log_ratios).mean(axis=(0, 1))
             self._guess += float(np.log(means[1] / means[0]))
         self.overlap = float(2 * means.min())
+        self._guess += _LEAN
 
     def _draws(self, sweeps: int) -> Snapshots:
         return flattened(self.ladder.advance(sweeps, _EVERY).snapshots)
 
-    def _log_ratios(self, sweeps: int) -> Floats:
-        """(runs, draws, 2): ln(posterior / mixture) at draws from the one and from the other."""
+    def _log_ratios(self, sweeps: int, each: int) -> tuple[Floats, Floats]:
+        """ln(posterior / mixture) at draws from the one, and at `each` as many from the other."""
         vectors, on_chart = self._chart.vectors(self._draws(sweeps))
-        both = np.vstack([vectors, self._mixture.draw(self.ladder.rng, on_chart.size)])
-        values = self._chart.log_density(both) - self._mixture.log_density(both)
-        log_ratios = np.full((on_chart.size, 2), np.inf)
-        log_ratios[on_chart, 0], log_ratios[:, 1] = np.split(values, [len(vectors)])
-        return log_ratios.reshape(len(self.ladder.runs), -1, 2)
+        both = np.vstack([vectors, self._mixture.draw(self.ladder.rng, each * on_chart.size)])
+        pieces = np.array_split(both, len(self.ladder))
+        values = np.hstack(list(self.ladder.pool.map(self._log_ratio, pieces)))
+        ours, shape = np.full(on_chart.size, np.inf), (len(self.ladder), -1)
+        ours[on_chart] = values[: len(vectors)]
+        return ours.reshape(shape), values[len(vectors) :].reshape(*shape, each)
 
-    def _terms(self, log_ratios: Floats) -> Floats:
-        odds: Floats = (log_ratios - self._guess) * np.array([-1.0, 1.0])
-        return expit(odds.clip(min=-300))
+    def _log_ratio(self, vectors: Floats) -> Floats:
+        return self._chart.log_density(vectors) - self._mixture.log_density(vectors)
+
+    def _terms(self, log_ratios: tuple[Floats, Floats]) -> Floats:
+        """(runs, draws, 2)."""
+        ours, theirs = self._guess - log_ratios[0], log_ratios[1] - self._guess
+        return np.stack([expit(ours.clip(min=-300)), expit(theirs.clip(min=-300)).mean(-1)], -1)
 
     def advance(self, sweeps: int, blocks: int) -> None:
         for _ in range(blocks):  # one at a time, since the draws take room
-            self._batches.append(batch_means(self._terms(self._log_ratios(sweeps))))
+            terms = self._terms(self._log_ratios(sweeps, _DRAWS_PER_DRAW))
+            self._batches.append(batch_means(terms))
 
     def estimate(self) -> tuple[Floats, Floats]:
         """ln evidence and its error, as arrays of one value."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from unsmear.base.arrays import median
 from unsmear.base.estimate import Estimate
 from unsmear.lines.answers import Count, Line, area_under
 from unsmear.lines.features import Sightings
@@ -38,7 +39,7 @@ def about_data(points: Spectrum, as_counts: bool) -> Iterator[str]:
             f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
             "exclude those ranges."
         )
-    low_counts = y.min() >= 0 and (y == y.round()).all() and np.median(y) < 10
+    low_counts = y.min() >= 0 and (y == y.round()).all() and median(y) < 10
     if low_counts and not as_counts and "lowest" not in clipped:
         yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
 
@@ -104,7 +105,7 @@ def about_coincidences(
         return
     for k, (one, other) in enumerate(pairwise(lines), start=first + 1):
         if other.position.value - one.position.value < _COINCIDENT * one.fwhm.value:
-            total = abs(np.median(area_under(sightings, [one, other])))
+            total = abs(median(area_under(sightings, [one, other])))
             total *= 1.0 if measure == "area" else one.height.value / one.area.value
             if total > bounds(size)[1]:
                 yield (

@@ -23,6 +23,7 @@ from unsmear.lines.thermodynamic import thermodynamic_integral
 from unsmear.lines.windows import Window
 
 _CLEAR = math.log(3)
+_FAR = 5.0  # errors
 _MOST_RUNGS = 300
 
 
@@ -44,13 +45,17 @@ class Tempering:
 
 @dataclass(frozen=True)
 class EvidenceRow:
-    """`sampled` is what `count_lines` gives; `log_bayes_factor` sets it against the best count."""
+    """`sampled` is what `count_lines` gives; `log_bayes_factor` sets it against the best count.
+
+    Unless they `agree` within their errors, it and the stepping stones have found different modes.
+    """
 
     count: int
     sampled: LogEvidence
     log_bayes_factor: float
     tempering: Tempering
     laplace: Laplace
+    agree: bool
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,9 @@ def compare_evidence(
             tempering = _temper(
                 ladder, rungs, settings.target, settings.evidence_budget / len(counts)
             )
-            rows.append(EvidenceRow(count.count, each, each.value - best, tempering, laplace))
+            stones, factor = tempering.stepping_stone, each.value - best
+            agree = abs(each.value - stones.value) <= _FAR * math.hypot(each.error, stones.error)
+            rows.append(EvidenceRow(count.count, each, factor, tempering, laplace, agree))
     close = [row.count for row in rows if row.log_bayes_factor > -_CLEAR]
     verdict = "still rising" if close == [max_lines] else "clear maximum"
     return EvidenceComparison(

@@ -1,5 +1,6 @@
 """Errors from the scatter between independent runs. Arrays are (runs, sweeps, ...)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,14 @@ def scale_reduction(values: Floats) -> float:
     """Split R-hat. NaN marks draws that are missing."""
     halves = values[:, values.shape[1] % 2 :].reshape(2 * len(values), -1)
     present = ~np.isnan(halves)
-    enough = present.sum(axis=1) > 1
-    halves, present = halves[enough], present[enough]
-    if len(halves) < 2:
+    sizes = present.sum(axis=1)
+    if (sizes < 2).any():
+        halves, present, sizes = (each[sizes > 1] for each in (halves, present, sizes))
+    if sizes.size < 2:
         return 1.0
-    means = halves.mean(axis=1, where=present)
-    within = halves.var(axis=1, ddof=1, where=present).mean()
-    if within <= 1e-24 * np.mean(means**2):  # a fixed value, but for rounding
+    means = halves.sum(axis=1, where=present) / sizes
+    squares = np.square(halves - means[:, None]).sum(axis=1, where=present)
+    within, offsets = squares @ (1 / (sizes - 1)) / sizes.size, means - means.sum() / sizes.size
+    if within <= 1e-24 * means @ means / sizes.size:  # a fixed value, but for rounding
         return 1.0
-    return float(np.sqrt(1 + means.var(ddof=1) / within))
+    return math.sqrt(1 + offsets @ offsets / (sizes.size - 1) / within)

@@ -10,7 +10,7 @@ from unsmear.kernels.lines import layout as at
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
 from unsmear.lines.defaults import check_inside, prepare
-from unsmear.lines.features import Sightings, find_features
+from unsmear.lines.features import find_features
 from unsmear.lines.fit import LineFit, shared_estimates
 from unsmear.lines.goodness import goodness_of_fit
 from unsmear.lines.model import LineModel
@@ -22,7 +22,7 @@ from unsmear.lines.sections import COUNTED, Curves, Section, sample_sections
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.windows import cut
 
-_TRIM = 0.03
+_PROBABLE, _TRIM = 0.5, 0.03
 _CURVES, _MOST_VALUES = 40, 4_000_000  # for the residuals
 
 
@@ -78,8 +78,8 @@ def count_lines(
         curves = section.curves(min(_CURVES, _MOST_VALUES // len(points)))
         candidates += [answers.describe(sightings, f, len(f) / sightings.draws) for f in weaker]
         blends += answers.find_blends(sightings, own, first=len(lines))
-        shoulders += answers.shoulders(_probable(section.sightings(at.WING)), own)
-        spikes += _probable(section.sightings(at.SPIKE))
+        shoulders += answers.shoulders(_probable(section, at.WING), own)
+        spikes += _probable(section, at.SPIKE)
         dips += _true_dips(section, curves)
         residuals.append(curves.residuals)
         doubts += [
@@ -125,18 +125,24 @@ def count_lines(
     )
 
 
-def _probable(sightings: Sightings) -> list[Line]:
-    features = find_features(sightings, 0.5)
+def _probable(section: Section, kind: int) -> list[Line]:
+    if section.draws.states["number"][:, kind].sum() < _PROBABLE * section.draws.states.size:
+        return []
+    sightings = section.sightings(kind)
+    features = find_features(sightings, _PROBABLE)
     found = (answers.describe(sightings, f, len(f) / sightings.draws) for f in features)
     return sorted(found, key=lambda line: line.position.value)
 
 
 def _true_dips(section: Section, curves: Curves) -> list[Line]:
     """Leave out those that only trim a far stronger line."""
+    dips = _probable(section, at.DIP)
+    if not dips:
+        return []
     x = section.points.x[section.holds(section.points.x)]
     flux = np.median(curves.total - curves.baseline, axis=0)
     return [
         dip
-        for dip in _probable(section.sightings(at.DIP))
+        for dip in dips
         if abs(dip.height.value) > _TRIM * abs(np.interp(dip.position.value, x, flux))
     ]

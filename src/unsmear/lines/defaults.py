@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unsmear.base.arrays import median
 from unsmear.base.errors import InputError
 from unsmear.lines.model import MAX_KNOTS, LineModel
 from unsmear.lines.priors import LogUniform, bounds
@@ -81,7 +82,16 @@ def resolve(
 ) -> tuple[Spectrum, LineModel]:
     """The points to fit in one piece, and the model with everything that was left out filled in."""
     points, model = prepare(spectrum, model)
-    return points, with_scaled_priors(points, with_choices(model, max_lines))
+    return points, in_one_piece(points, model, max_lines)
+
+
+def in_one_piece(points: Spectrum, model: LineModel, max_lines: int | None) -> LineModel:
+    if model.seams:
+        raise InputError(
+            "seams cannot go with count, max_lines, knots, weights in count_prior or a fixed "
+            "position, which apply to the whole spectrum."
+        )
+    return with_scaled_priors(points, with_choices(replace(model, seams=()), max_lines))
 
 
 def _filled(model: LineModel, defaults: dict[str, Any]) -> LineModel:
@@ -91,9 +101,11 @@ def _filled(model: LineModel, defaults: dict[str, Any]) -> LineModel:
 def with_choices(model: LineModel, max_lines: int | None) -> LineModel:
     """The model with the defaults that do not depend on the data."""
     free_lines = None if max_lines is None else max_lines - len(model.known)
+    is_loose_multiplet = model.noise == "auto" and len(model.multiplet) > 1
     defaults = {
         "widths": {float: "shared", tuple: "free"}.get(type(model.fwhm), "pooled"),
         "wings": model.noise == "auto" or (model.noise == "poisson" and model.shape == "auto"),
+        **dict.fromkeys(("opacity", "anomalies"), is_loose_multiplet),
         "step": model.baseline == "smooth",
         "count_prior": MEAN_COUNT if free_lines is None else (1.0,) * (max(free_lines, 0) + 1),
     }
@@ -120,9 +132,7 @@ def with_scaled_priors(points: Spectrum, model: LineModel) -> LineModel:
     }
     if model.size is None:
         ratios = np.array(model.multiplet)[:, 1]
-        faintest = faintest_strength(scales, float(np.median(step))) / float(
-            np.hypot.reduce(ratios)
-        )
+        faintest = faintest_strength(scales, median(step)) / math.hypot(*ratios)
         strongest = 2 * scales.y_range * math.sqrt(bounds(fwhm)[1]) / ratios.max()
         defaults["strength"] = LogUniform(faintest, max(strongest, 30 * faintest))
     return _filled(model, defaults)

@@ -1,7 +1,7 @@
 """The evidence for every count up to a cap.
 
-Counts between which the chain jumps freely get their ratios from its visits. Only the lowest of
-them, and counts that it never reaches, pay for an absolute evidence.
+Counts between which the chain jumps freely get their ratios from its visits. The lowest of them,
+and every other count, pay for an absolute evidence.
 """
 
 import math
@@ -12,14 +12,15 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.ladder import Ladder
-from unsmear.lines.posterior import FEW_DRAWS, Schedule, warm_up
+from unsmear.lines.posterior import DRAWS, FEW_DRAWS, Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.visits import Visits
 
 _RUNS = 8
-_LEAST_OVERLAP = 0.003
+_LEAST_OVERLAP, _FAIR_OVERLAP, _CLOSE_OVERLAP = 0.003, 0.5, 0.9
+_FINE = 0.04  # in ln evidence
 _ANCHOR_SHARE, _CROWDING_SHARE = 0.55, 0.3  # of the error allowed
-_LEAST_SWEEPS, _BLOCK_SECONDS = 200, 0.05
+_LEAST_SWEEPS, _BLOCK_SECONDS = 200, 0.02
 
 
 def log_evidences(
@@ -27,7 +28,9 @@ def log_evidences(
 ) -> tuple[Floats, Floats]:
     """ln p(data | count) and its error for 0 to `cap` free lines. `posterior` is warmed up."""
     least = int(np.flatnonzero(probabilities >= min(0.02, probabilities.max()))[0])
-    visits = Visits(posterior.branch(_RUNS), least, int(probabilities.argmax()), cap)
+    easy = _easy_bridges(posterior, least, cap) if error < _FINE else {}
+    least = max(easy, default=least)
+    visits = Visits(posterior.branch(_RUNS), least, max(int(probabilities.argmax()), least), cap)
     linked = slice(visits.lowest, visits.highest + 1)
     counts = [k for k in range(cap + 1) if not visits.lowest < k <= visits.highest]
     jobs = len(counts) + 1
@@ -37,7 +40,8 @@ def log_evidences(
     left = allowed
     for count in counts:
         anchors = count == visits.lowest < visits.highest
-        job, share = _absolute(posterior, count), _ANCHOR_SHARE if anchors else 1.0
+        job = easy.get(count) or _absolute(posterior, count)
+        share = _ANCHOR_SHARE if anchors else 1.0
         value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
         rows = linked if anchors else slice(count, count + 1)
         values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
@@ -48,6 +52,21 @@ def log_evidences(
         values[linked] += ratios
         variances[linked] += spreads**2
     return values, np.sqrt(variances)
+
+
+def _easy_bridges(posterior: Ladder, least: int, cap: int) -> dict[int, Bridge]:
+    """The counts from `least` up that a mixture fits well, short of the cap.
+
+    Visits to three counts cost four times those to two, which at a fine error pays for a bridge.
+    """
+    bridges: dict[int, Bridge] = {}
+    for count in range(least, cap):
+        bridge = Bridge(at_count(posterior, count))
+        if bridge.overlap >= (_FAIR_OVERLAP if bridges else _LEAST_OVERLAP):
+            bridges[count] = bridge
+        if bridge.overlap < _CLOSE_OVERLAP:  # A line is to spare, and two would fit worse still.
+            break
+    return bridges
 
 
 def _log_room(posterior: Ladder, cap: int, error: float, budget: float) -> tuple[Floats, Floats]:
@@ -65,11 +84,10 @@ def at_count(posterior: Ladder, count: int) -> Ladder:
     """A new ladder, warmed up with this many free lines."""
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
-    warm_up(
-        ladder,
-        np.where(np.arange(count + 1) == count, 0.0, -np.inf),
-        Schedule.of(ladder.problem, FEW_DRAWS),
-    )
+    # Strays stand in for missing lines in many ways, and only slow cooling finds the best.
+    draws = DRAWS if ladder.problem.setup["rate"][list(at.STRAYS)].any() else FEW_DRAWS
+    log_prior = np.where(np.arange(count + 1) == count, 0.0, -np.inf)
+    warm_up(ladder, log_prior, Schedule.of(ladder.problem, draws))
     return ladder
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Floats, Ints
+from unsmear.base.arrays import Bools, Floats, Ints, median
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.kernels.lines.measure import FWHM, POSITION, measure_parts
@@ -65,10 +65,10 @@ def find_features(sightings: Sightings, least_share: float, at_least: int = 0) -
     position, fwhm = sightings.figures[:, POSITION], sightings.figures[:, FWHM]
     features = [
         np.flatnonzero(sightings.known & (position == place))
-        for place in np.unique(position[sightings.known])
+        for place in sorted(set(position[sightings.known].tolist()))
     ]
     left, least = ~sightings.known, least_share * sightings.draws
-    while left.any():
+    while (number := np.count_nonzero(left)) and (number >= least or len(features) < at_least):
         found = _take_densest(sightings.draw, position, fwhm, left, least / 3)
         features += found
         if not found and len(features) >= at_least:
@@ -92,7 +92,7 @@ def _take_densest(
     while density.max() > 0:
         seed = density.argmax()
         near = slice(*np.searchsorted(x, x[seed] + _CORE * width[seed] * np.array([-1, 1.001])))
-        centre, typical = np.median(x[near]), np.median(width[near])
+        centre, typical = median(x[near]), median(width[near])
         around = np.arange(*np.searchsorted(x, centre + _REACH * typical * np.array([-1, 1])))
         around = around[left[index[around]]]
         unlike = ((x[around] - centre) / typical) ** 2 + 0.1 * np.log(width[around] / typical) ** 2

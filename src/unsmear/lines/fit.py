@@ -16,6 +16,7 @@ from unsmear.lines.model import LineModel
 from unsmear.lines.robustness import Variant
 from unsmear.lines.sampling import Settings
 from unsmear.lines.sections import COUNTED, Curves, Section, joined_curves
+from unsmear.lines.shared_priors import anomalies
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import free_parameters
 
@@ -24,6 +25,7 @@ _SHARED_NAMES = {
     "tail_asymmetry": at.TAIL,
     "skew": at.SKEW,
     "step": at.STEP,
+    "opacity": at.OPACITY,
     "width_spread": at.SPREAD,
     "noise_growth": at.GROWTH,
     "noise_correlation": at.LAG1,
@@ -35,6 +37,8 @@ def shared_draws(section: Section) -> dict[str, Floats]:
     """The shape and noise parameters that are inferred, by name."""
     free, shared = free_parameters(section.problem), section.draws.states["shared"]
     values = {name: shared[:, which] for name, which in _SHARED_NAMES.items() if free[which]}
+    for member, which in anomalies(section.model).items():
+        values[f"ratio_{member + 1}"] = section.model.multiplet[member][1] * (1 + shared[:, which])
     if free[at.NOISE]:  # NOISE is the scale of what earlier points do not predict
         unpredicted = np.prod(1 - shared[:, at.LAG1 : at.LAG3 + 1] ** 2, axis=1)
         values["noise_scale"] = shared[:, at.NOISE] / np.sqrt(unpredicted)

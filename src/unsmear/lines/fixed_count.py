@@ -16,7 +16,7 @@ from unsmear.lines.model import LineModel
 from unsmear.lines.problem import build_problem
 from unsmear.lines.sampling import with_count
 from unsmear.lines.spectrum import Spectrum
-from unsmear.lines.start import baseline_size, blank_run
+from unsmear.lines.start import baseline_size, blank_runs
 
 
 class FixedCountModel:
@@ -35,7 +35,7 @@ class FixedCountModel:
             free, np.array((at.LINE, at.NOBODY, 0, 1, problem.setup["size_low"]), at.PART)
         )
         lines["size"] *= problem.setup["sign"] or 1
-        template = np.append(lines, blank_run(problem, model).parts[0, :known])
+        template = np.append(lines, blank_runs(problem, model, 1).parts[0, 0, :known])
         template["parent"] = at.NOBODY
         self._chart = Chart(problem, template)
 

@@ -19,6 +19,7 @@ Noise = Literal["auto", "white", "known", "poisson"]
 
 SIZES = ("height", "strength", "area")
 MAX_KNOTS = 2000
+_SWITCHES = ("opacity", "anomalies", "wings", "step", "transmittance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,10 @@ class LineModel:
         position: Where lines may lie.
         sign: Whether lines point up, down or either way.
         multiplet: (offset, ratio) of each member of a pattern that counts as one line.
+        opacity: Whether lines may be optically thick, which flattens them and evens out a
+            multiplet.
+        anomalies: Whether the ratios may be off by up to 40%. Both are allowed by default for a
+            multiplet under noise "auto".
         known: Positions of lines that are there for certain.
         wings: Whether a line may have uncounted shoulders and broad wings.
         baseline: A smooth curve, a polynomial or nothing.
@@ -64,6 +69,8 @@ class LineModel:
     position: Prior | None = None
     sign: Sign = "emission"
     multiplet: Sequence[tuple[float, float]] = ((0.0, 1.0),)
+    opacity: bool | None = None
+    anomalies: bool | None = None
     known: Sequence[float] = ()
     wings: bool | None = None
     baseline: Baseline = "smooth"
@@ -87,9 +94,9 @@ class LineModel:
         if not self.multiplet or min(ratio for _, ratio in self.multiplet) <= 0:
             raise InputError("multiplet needs one (offset, ratio) or more, with positive ratios.")
         self._set("exclude", tuple(tuple(sorted(ends)) for ends in _pairs("exclude", self.exclude)))
-        self._set("known", tuple(np.unique(as_numbers("known", self.known)).tolist()))
+        self._set("known", _distinct("known", self.known))
         if self.seams is not None:
-            self._set("seams", tuple(np.unique(as_numbers("seams", self.seams)).tolist()))
+            self._set("seams", _distinct("seams", self.seams))
         if self.count_prior is not None:
             weights = as_numbers("count_prior", self.count_prior)
             if weights.ndim > 1 or (weights < 0).any() or not weights.any():
@@ -106,7 +113,7 @@ class LineModel:
             "sign": get_args(Sign),
             "baseline": get_args(Baseline),
             "noise": get_args(Noise),
-        } | dict.fromkeys(("wings", "step", "transmittance"), (True, False, None))
+        } | dict.fromkeys(_SWITCHES, (True, False, None))
         for name, allowed in choices.items():
             value = getattr(self, name)
             if not (name == "shape" and isinstance(value, Profile)) and value not in allowed:
@@ -138,6 +145,10 @@ class LineModel:
         """Which of height, strength and area has the prior, and that prior."""
         stated = [(name, getattr(self, name)) for name in SIZES if getattr(self, name) is not None]
         return stated[0] if stated else None
+
+
+def _distinct(name: str, values: Any) -> tuple[float, ...]:
+    return tuple(sorted(set(as_numbers(name, values).ravel().tolist())))
 
 
 def _pairs(name: str, values: Any) -> tuple[tuple[float, float], ...]:

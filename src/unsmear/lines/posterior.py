@@ -1,6 +1,5 @@
 """Sample the posterior over the count and everything else, until the count is settled."""
 
-import copy
 import itertools
 from dataclasses import dataclass
 from typing import Self
@@ -21,7 +20,6 @@ from unsmear.lines.start import free_parameters
 _SHARE_FOR_DIPS = 1 / 3  # of the stages
 _MOST_PARTS_TEMPERED = 16  # with more, the two rungs would hardly ever swap
 _MOST_TUNING = 300  # sweeps
-_BLOCKS_THAT_HINT = (1, 3, 6, 12)  # proposals learn this often, and are fixed from then on
 _PLENTY = 1500  # draws
 _COST_OF_PART, _HOPELESS = 7.0, 10.0  # in ln L
 _MAX_RHAT, _FAILING_RHAT = 1.15, 1.3
@@ -40,6 +38,7 @@ class Schedule:
     block: int = 200
     blocks: int = 3
     snapshot_every: int = 4
+    budget: float = 4.0  # estimated core-seconds, after which it gives up and says so
 
     @classmethod
     def of(cls, problem: Problem, draws: int) -> Self:
@@ -51,13 +50,14 @@ class Schedule:
             return cls(betas=(1.0,))
         return cls(
             betas=(1.0,),
-            stages=3,
+            stages=2,
             stage=12,
-            round=20,
-            rounds=2,
+            round=24,
+            rounds=1,
             block=64,
             blocks=1,
             snapshot_every=1,
+            budget=0.5,
         )
 
 
@@ -81,16 +81,20 @@ class Posterior:
 def warm_up(ladder: Ladder, log_prior: Floats, schedule: Schedule) -> None:
     """Cool, let go of the parameters that the start holds, and tune until the runs settle."""
     free, jumps = free_parameters(ladder.problem), bool(np.isfinite(log_prior).sum() > 1)
-    first_jumps = _SHARE_FOR_DIPS * schedule.stages if _dips_dominate(ladder.problem) else 0
+    rate, dips_first = ladder.problem.setup["rate"], _dips_dominate(ladder.problem)
+    first_jumps, dips = _SHARE_FOR_DIPS * schedule.stages * dips_first, rate[at.DIP]
+    if jumps and not (dips_first or rate[at.WING]):
+        rate[at.DIP] = 0  # while cooling, or a broad line with a dip in it could pass for a blend
     ladder.set_rungs(tuning=True)
     ladder.confine(log_prior)
-    for stage, cooling in enumerate(np.geomspace(0.1, 1, schedule.stages)):
-        crowded = ladder.typical_number()[at.LINE :].sum() > _MOST_PARTS_TEMPERED
+    for stage, cooling in enumerate(0.1 ** np.linspace(1, 0, schedule.stages)):
+        crowded = sum(ladder.typical_number()[at.LINE :]) > _MOST_PARTS_TEMPERED
         ladder.set_betas(cooling * np.array(schedule.betas[: 1 if crowded else None]))
         if cooling == 1:
             ladder.set_rungs(free=free)
         ladder.plan_moves(jumps=jumps and stage >= first_jumps)
         ladder.advance(schedule.stage)
+    rate[at.DIP] = dips
     for turn in itertools.count(1):
         ladder.plan_moves(jumps=jumps)
         trace = ladder.advance(schedule.round, schedule.snapshot_every)
@@ -113,8 +117,8 @@ def _rescue_stuck_runs(ladder: Ladder, trace: Trace) -> bool:
     scores = states["log_likelihood"] - _COST_OF_PART * states["number"][..., at.LINE :].sum(-1)
     means = scores.mean(axis=1)
     stuck = np.flatnonzero(means < means.max() - _HOPELESS - scores.std(axis=1).min())
-    for run in stuck:
-        ladder.runs[run] = copy.deepcopy(ladder.runs[means.argmax()])
+    if stuck.size:
+        ladder.restart(stuck, int(means.argmax()))
     return bool(stuck.size)
 
 
@@ -135,13 +139,15 @@ def thinned(snapshots: Snapshots, draws: int) -> Snapshots:
     return fewer._replace(parts=fewer.parts[..., : fewer.states["used"].max() + 1].copy())
 
 
-def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float) -> Posterior:
+def sample_posterior(ladder: Ladder, precision: float, draws: int, patience: float) -> Posterior:
     """Go on until P(at least k lines) is good to `precision` / 2 and plainly on one side of the
-    level that makes a line required, or until `budget` is spent."""
+    level that makes a line required, or until `patience` times the budget is spent."""
     schedule = Schedule.of(ladder.problem, draws)
+    budget = patience * schedule.budget
     blocks = [
         ladder.advance(schedule.block, schedule.snapshot_every) for _ in range(schedule.blocks)
     ]
+    hinted = 0
     while True:
         # The oldest quarter goes, so that a run that was slow to settle does not count for ever.
         trace = Trace.joined(blocks[len(blocks) // 4 :])
@@ -160,8 +166,8 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, budget: float
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
                 convergence = Convergence(converged, error, rhat)
                 return Posterior(ladder.problem, snapshots, probabilities, convergence)
-        if len(blocks) in _BLOCKS_THAT_HINT:
-            ladder.problem = with_hints(ladder.problem, trace.snapshots)
+        if len(blocks) >= 2 * hinted:  # Proposals learn ever more rarely.
+            ladder.problem, hinted = with_hints(ladder.problem, trace.snapshots), len(blocks)
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(schedule.block, every))

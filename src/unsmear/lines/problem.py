@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints
+from unsmear.base.arrays import Floats, Ints, median
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem
 from unsmear.lines.births import birth_promise
@@ -14,7 +14,7 @@ from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.priors import LogUniform, bounds
 from unsmear.lines.scales import Scales, count_scale, running_quantile, spacing
 from unsmear.lines.shapes import Profile, profile_table, voigt_table
-from unsmear.lines.shared_priors import shared_quantiles
+from unsmear.lines.shared_priors import anomalies, shared_quantiles
 from unsmear.lines.spectrum import Spectrum
 
 _DEGREES = {"constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
@@ -38,10 +38,11 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["quantiles"] = shared_quantiles(model, scales, sigma)
     setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
     setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
-    setup["points_per_fwhm"] = scales.fwhm / np.median(step)
+    setup["points_per_fwhm"] = scales.fwhm / median(step)
     # Anything that lasts longer than the lines is the baseline's to describe.
     setup["longest_correlation"] = max(2 * setup["points_per_fwhm"], 8.0)
     setup["lowest"] = scales.lowest
+    setup["strongest_member"] = max(ratio for _, ratio in model.multiplet)
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
     assert model.level is not None
     level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)
@@ -52,7 +53,7 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     rows[at.X], rows[at.Y], rows[at.SPACING] = x, points.y, step
     rows[at.VARIANCE], rows[at.PRECISION] = sigma**2, sigma**-2
     rows[at.BACKGROUND] = scales.background
-    rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / np.median(step))
+    rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / median(step))
     setup["likelihood"] = _LIKELIHOODS[model.noise]
     if model.noise == "poisson":
         scale = count_scale(points.y)
@@ -73,7 +74,10 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
     cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
     promise = birth_promise(points, scales, spans)
-    hints, members = np.zeros(0, at.PART), np.array(model.multiplet)
+    hints, members = np.zeros(0, at.PART), np.zeros((len(model.multiplet), 3))
+    members[:, :2] = model.multiplet
+    for member, which in anomalies(model).items():
+        members[member, 2] = which
     return Problem(setup, rows, cells, spans, promise, hints, members, table, basis, pieces)
 
 
@@ -96,7 +100,7 @@ def _set_part_priors(
         setup[f"{name}_is_log"] = isinstance(prior, LogUniform)
     setup["widths"] = at.ONE_WIDTH if isinstance(model.fwhm, float) else _WIDTHS[model.widths]
 
-    typical_step = float(np.median(step))
+    typical_step = median(step)
     extent, narrowest_swell = float(step.sum()), _SWELL_WIDTH * scales.fwhm
     setup["stray_fwhm"][at.DIP] = 2 * typical_step, max(extent / 5, 4 * typical_step)
     setup["stray_fwhm"][at.SWELL] = narrowest_swell, min(extent / 2, 10 * narrowest_swell)

@@ -19,7 +19,7 @@ from unsmear.lines.ladder import Ladder
 from unsmear.lines.model import LineModel
 from unsmear.lines.posterior import DRAWS, Posterior, Schedule, sample_posterior, thinned, warm_up
 from unsmear.lines.problem import build_problem
-from unsmear.lines.start import blank_run
+from unsmear.lines.start import blank_runs
 from unsmear.lines.windows import Window
 
 MAX_LINES = 5000
@@ -29,7 +29,7 @@ _PRECISION = 0.1
 _SIDE_BY_SIDE = 8  # windows, whose runs share the threads
 
 # Estimated core-seconds after which a run gives up and says so; far more if precision was asked.
-_POSTERIOR_BUDGET, _EVIDENCE_BUDGET, _PATIENCE = 4.0, 40.0, 20.0
+_EVIDENCE_BUDGET, _PATIENCE = 40.0, 20.0
 _SHORT_SPECTRUM = 600  # points; a longer one gets a budget in proportion
 
 
@@ -127,7 +127,7 @@ def warm_ladder(window: Window, settings: Settings) -> Iterator[Ladder]:
 def _pool(
     windows: Sequence[Window], settings: Settings
 ) -> Iterator[tuple[Executor, Callable[[float], None]]]:
-    budget = sum(_posterior_budget(len(window.points)) for window in windows)
+    budget = Schedule.budget * sum(_length_factor(len(window.points)) for window in windows)
     budget, spent = budget + (settings.max_lines is not None) * _EVIDENCE_BUDGET, 0.0
     with workers(settings.threads) as pool, progress_bar("Counting lines") as report:
 
@@ -148,26 +148,26 @@ def _warm_ladder(
 ) -> Ladder:
     log_prior = log_count_prior(window.model, len(window.points), settings.max_lines)
     problem = build_problem(*window)
-    runs = (blank_run(problem, window.model, eager=k % 2 == 1) for k in range(settings.runs))
+    runs = blank_runs(problem, window.model, settings.runs)
     ladder = Ladder(problem, runs, np.random.default_rng([settings.seed, number]), pool, on_work)
     warm_up(ladder, log_prior, Schedule.of(problem, settings.draws))
     return ladder
 
 
-def _posterior_budget(points: int) -> float:
-    return _POSTERIOR_BUDGET * max(points / _SHORT_SPECTRUM, 1)
+def _length_factor(points: int) -> float:
+    return max(points / _SHORT_SPECTRUM, 1)
 
 
 def sample_ladder(
     ladder: Ladder, model: LineModel, settings: Settings
 ) -> tuple[Posterior, list[Count]]:
-    known, budget = len(model.known), _posterior_budget(ladder.problem.points.shape[1])
+    known, patience = len(model.known), _length_factor(ladder.problem.points.shape[1])
     if settings.max_lines is None:
-        budget *= settings.patience
-        posterior = sample_posterior(ladder, settings.target, settings.draws, budget)
+        patience *= settings.patience
+        posterior = sample_posterior(ladder, settings.target, settings.draws, patience)
         shares = enumerate(posterior.probabilities.tolist(), start=known)
         return posterior, [Count(count, share) for count, share in shares]
-    posterior = sample_posterior(ladder, _PRECISION, settings.draws, budget)
+    posterior = sample_posterior(ladder, _PRECISION, settings.draws, patience)
     log_prior = log_count_prior(model, ladder.problem.points.shape[1], settings.max_lines)
     values, errors = log_evidences(
         ladder,

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Floats, Ints, quantile
+from unsmear.base.arrays import Bools, Floats, Ints, median, quantile
 
 _ROUGH = 1.27  # fourth over third differences: 1.87 if white, this if smoothed by 1.3 points
 _FEWEST_THINNED, _FEWEST_PADDED = 30, 10
@@ -46,8 +46,8 @@ def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
     return Scales(
         lowest=float(y.min()),
         y_range=y_range,
-        fwhm=points * float(np.median(spacing(x))),
-        noise=float(np.median(noise)),
+        fwhm=points * median(spacing(x)),
+        noise=median(noise),
         local_noise=noise,
         background=running_quantile(y, block, 0.5),
     )
@@ -55,10 +55,10 @@ def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
 
 def spacing(x: Floats) -> Floats:
     """The distance between points near each one, unmoved by gaps and repeated values."""
-    distinct = np.unique(x)
+    distinct = x[np.append(True, x[1:] > x[:-1])]
     steps = running_quantile(np.diff(distinct), 15, 0.5)
     crowding = distinct.size / x.size
-    return crowding * np.interp(x, (distinct[1:] + distinct[:-1]) / 2, steps)
+    return np.asarray(np.interp(x, (distinct[1:] + distinct[:-1]) / 2, crowding * steps))
 
 
 def count_scale(y: Floats) -> tuple[float, float] | None:
@@ -93,10 +93,12 @@ def padded(y: Floats) -> Bools:
 def _padding(y: Floats) -> int:
     """How many points at the start are one value, before noise in which that value is rare."""
     flat = int(np.argmax(y != y[0]))
+    if flat < _FEWEST_PADDED:
+        return 0
     after = y[flat : flat + _NOISE_BLOCK]
     turns = np.sum(np.diff(np.sign(np.diff(after))) != 0)
     is_noisy = turns > max(0.2 * after.size, _FEWEST_PADDED) and np.mean(after == y[0]) < 0.05
-    return flat if flat >= _FEWEST_PADDED and is_noisy else 0
+    return flat if is_noisy else 0
 
 
 def oversampling(y: Floats) -> int:
@@ -105,7 +107,7 @@ def oversampling(y: Floats) -> int:
     while y.size // (stride + 1) >= _FEWEST_THINNED:
         third = np.hstack([np.diff(y[start::stride], 3) for start in range(stride)])
         fourth = np.hstack([np.diff(y[start::stride], 4) for start in range(stride)])
-        for size in (np.std, lambda values: np.median(np.abs(values))):
+        for size in (np.std, lambda values: median(np.abs(values))):
             if size(fourth) >= _ROUGH * size(third):
                 return stride
         stride += 1
@@ -133,7 +135,7 @@ def peakiness(y: Floats, box: int) -> Floats:
     White noise keeps its standard deviation. Zero where the boxes do not fit.
     """
     sums, response, edge = np.zeros(y.size + 1), np.zeros(y.size), 3 * box // 2
-    np.cumsum(y - y.mean(), out=sums[1:])
+    np.add.accumulate(y - y[y.size // 2], out=sums[1:])
     boxes = (sums[box:] - sums[:-box]) / (6 * box) ** 0.5
     response[edge:-edge] = 2 * boxes[box:-box] - boxes[: -2 * box] - boxes[2 * box :]
     return response
@@ -141,7 +143,7 @@ def peakiness(y: Floats, box: int) -> Floats:
 
 def plainest_edge(y: Floats, noise: Floats) -> tuple[int, int, float] | None:
     """The point, the width in points and the rise of a step that lasts, unlike a line's flank."""
-    sums, best = np.append(0.0, np.cumsum(y - np.median(y))), None
+    sums, best = np.append(0.0, np.cumsum(y - median(y))), None
     for box in 2 ** np.arange(1, int(np.log2(y.size / 8)) + 1):
         means, places = (sums[box:] - sums[:-box]) / box, y.size - 8 * box + 1
         _, near, middle, far = rises = np.array(
@@ -163,7 +165,9 @@ def _scatter(y: Floats, box: int) -> Floats:
     quiet = running_quantile(sizes, _NOISE_BLOCK, 0.35) / 0.454
     # Sparse counts and clipped data are mostly flat, which says nothing of their noise.
     flat = quiet <= 1e-9 * sizes.max()
-    return np.pad(np.where(flat, np.sqrt(np.mean(sizes**2)) * flat.mean() / 4, quiet), edge, "edge")
+    if flat.any():
+        quiet[flat] = np.sqrt(np.mean(sizes**2)) * flat.mean() / 4
+    return quiet.take(np.arange(-edge, y.size - edge), mode="clip")
 
 
 def _floor_scatter(y: Floats) -> Floats:
@@ -184,11 +188,16 @@ def local_noise(y: Floats, sigma: Floats) -> Floats:
     return np.maximum(noise, 1e-5 * (np.ptp(y) or sigma.mean()))
 
 
+@lru_cache(16)
+def _boxes(size: int) -> Ints:
+    return np.unique(np.geomspace(1, max(size / 3.5, 1), 30).astype(int) // 2 * 2 + 1)
+
+
 def plain_peak_points(y: Floats, noise: Floats, sign: float) -> float | None:
     """The FWHM in points at the finest scale at which some peak stands out best."""
-    boxes = np.unique(np.geomspace(1, max(y.size / 3.5, 1), 30).astype(int) // 2 * 2 + 1)
-    responses = (peakiness(y, box) / noise for box in boxes)
-    best = np.array([np.max(sign * each if sign else np.abs(each)) for each in responses])
+    boxes, per_noise = _boxes(y.size), (sign or 1.0) / noise
+    responses = (peakiness(y, box) * per_noise for box in boxes.tolist())
+    best = np.array([(each if sign else np.abs(each)).max() for each in responses])
     if boxes.size > 1 and best[1] < _SPIKE_FADES * best[0]:
         best[best <= 1.2 * best[0] / np.sqrt(boxes)] = 0  # a spike says nothing of the lines
     within = boxes <= 1.6 * boxes[:, None] + 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, median
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import LogUniform, Prior, quantiles
@@ -30,6 +30,10 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         table[at.SKEW] = _around_zero(-0.5, 0.5, at_zero=0.85, power=2)
     if model.step:
         table[at.STEP] = _around_zero(-0.2, 0.2, at_zero=0.7, power=3)
+    if model.opacity:
+        table[at.OPACITY] = _mostly(0.0, 0.5, LogUniform(0.05, 10.0))
+    for which in anomalies(model).values():
+        table[which] = _around_zero(-0.4, 0.4, at_zero=0.7)
     table[at.WIDTH] = quantiles(
         model.fwhm, _LEVELS if model.widths != "free" else 0.5 + 0 * _LEVELS
     )
@@ -42,7 +46,7 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
     if model.noise in ("auto", "white"):
         # Under "auto", the floor leaves false lines nothing to gain from predicting smooth noise.
         least = np.min(scales.local_noise / sigma) * (0.25 if model.noise == "auto" else 0.003)
-        most = max(scales.y_range, 3 * scales.noise) / np.median(sigma)
+        most = max(scales.y_range, 3 * scales.noise) / median(sigma)
         table[at.NOISE] = quantiles(LogUniform(least, max(most, 10 * least)), _LEVELS)
     if model.noise == "auto":
         table[at.GROWTH] = _mostly(0.0, 0.5, LogUniform(3e-4, 1.0)) / scales.noise
@@ -56,6 +60,13 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         straight = 0.3 * scales.noise / min(model.knots, 40) ** 2.5
         table[at.BEND] = quantiles(LogUniform(straight, max(scales.y_range, scales.noise)), _LEVELS)
     return table
+
+
+def anomalies(model: LineModel) -> dict[int, int]:
+    """The shared parameter of each member whose ratio may be off: the strongest but the first."""
+    by_strength = sorted(range(len(model.multiplet)), key=lambda k: -model.multiplet[k][1])
+    free = sorted(by_strength[1 : 1 + at.ANOMALIES]) if model.anomalies else []
+    return {member: which for which, member in enumerate(free, start=at.ANOMALY)}
 
 
 def _mostly(value: float, share: float, otherwise: Prior) -> Floats:

@@ -13,7 +13,7 @@ _NARROW = 0.6
 
 
 def free_parameters(problem: Problem) -> Bools:
-    return np.asarray(np.ptp(problem.setup["quantiles"], axis=1) > 0)
+    return np.asarray(problem.setup["quantiles"][:, 0] < problem.setup["quantiles"][:, -1])
 
 
 def baseline_size(problem: Problem) -> int:
@@ -33,57 +33,54 @@ def _first_edge(problem: Problem, scales: Scales) -> tuple[int, int, float, floa
     return (at.EDGE, at.NOBODY, position, fwhm, rise * fwhm**0.5) if inside else None
 
 
-def blank_run(problem: Problem, model: LineModel, eager: bool = False) -> Run:
-    """One chain at beta = 1.
+def blank_runs(problem: Problem, model: LineModel, runs: int) -> Run:
+    """Each has one chain, at beta = 1.
 
     Free noise can stand in for a crowd of like lines, none of which could pay its way alone. So
-    an `eager` run starts with the noise held low, unless some line stands far above it. Likewise
-    one broad line can stand in for a blend, so a shared width starts out held narrow. And broad
-    lines can stand in for an edge, so the other runs start with the plainest one.
+    every second run starts with the noise held low, unless some line stands far above it. Broad
+    lines can stand in for an edge, so the other runs start with the plainest one. And one broad
+    line can stand in for a blend, so a shared width starts out held narrow.
     """
     assert model.scales is not None
-    scales, known = model.scales, model.known
-    narrow = model.widths == "shared"
-    edge = None if eager else _first_edge(problem, scales)
-    eager = eager and scales.y_range < _FAR_ABOVE * scales.noise
-    setup, y = problem.setup, problem.points[at.Y]
-    order, size = problem.basis.shape[0], baseline_size(problem)
+    scales, setup, y = model.scales, problem.setup, problem.points[at.Y]
+    narrow, is_second = model.widths == "shared", np.arange(runs) % 2 == 1
+    eager = is_second & (scales.y_range < _FAR_ABOVE * scales.noise)
 
-    states = np.zeros(1, at.STATE)
-    typical_fwhm = setup["points_per_fwhm"] * np.median(problem.points[at.SPACING])
-    wanted = np.zeros(at.SHARED)
-    wanted[[at.WIDTH, at.SPREAD]] = typical_fwhm * (_NARROW if narrow else 1.0), 0.1
-    wanted[[at.SHAPE_ERROR, at.BEND]] = np.inf
-    noise = _EAGER * scales.local_noise if eager else y - scales.background
-    wanted[at.NOISE] = np.sqrt(np.mean(noise**2 / problem.points[at.VARIANCE]))
-    for which, table in enumerate(setup["quantiles"]):
-        node = min(np.searchsorted(table, wanted[which]), table.size - 1)
-        states["unit"][0, which], states["shared"][0, which] = node / (table.size - 1), table[node]
+    states, wanted = np.zeros(runs, at.STATE), np.zeros((runs, at.SHARED))
+    wanted[:, at.WIDTH], wanted[:, at.SPREAD] = scales.fwhm * (_NARROW if narrow else 1.0), 0.1
+    wanted[:, [at.SHAPE_ERROR, at.BEND]] = np.inf
+    noise = np.where(eager[:, None], _EAGER * scales.local_noise, y - scales.background)
+    wanted[:, at.NOISE] = np.sqrt(noise**2 @ (1 / problem.points[at.VARIANCE]) / y.size)
+    tables = setup["quantiles"]
+    nodes = np.transpose([*map(np.ndarray.searchsorted, tables, wanted.T)])
+    nodes = np.minimum(nodes, at.QUANTILES - 1)
+    states["unit"], states["shared"] = nodes / (at.QUANTILES - 1), tables[range(at.SHARED), nodes]
 
-    parts = np.zeros((1, len(known) + 1), at.PART)
+    parts = np.zeros((runs, len(model.known) + 1), at.PART)
     faintest = max(setup["size_low"], 1e-6 * setup["size_high"]) * (setup["sign"] or 1.0)
-    for slot, position in enumerate(known):
-        parts[0, slot] = at.KNOWN, at.NOBODY, position, states["shared"][0, at.WIDTH], faintest
-    if edge:
-        parts[0, -1] = edge
-    states["number"] = np.bincount(parts["kind"][0], minlength=at.KINDS)
-    states["used"] = np.count_nonzero(parts["kind"])
+    for slot, position in enumerate(model.known):
+        parts[:, slot] = at.KNOWN, at.NOBODY, position, states["shared"][0, at.WIDTH], faintest
+    if edge := _first_edge(problem, scales):
+        parts[~is_second, -1] = edge
+    states["number"] = (parts["kind"][..., None] == np.arange(at.KINDS)).sum(axis=1)
+    states["used"] = (parts["kind"] != at.EMPTY).sum(axis=1)
 
-    rungs = np.zeros(1, at.RUNG)
+    rungs = np.zeros(runs, at.RUNG)
     rungs["beta"], rungs["step"], rungs["nudge"], rungs["refresh"] = 1.0, 0.1, 0.5, 1.0
-    rungs["glide"], rungs["free"] = 0.5, free_parameters(problem)
-    rungs["free"][0, at.NOISE if eager else at.LAG1 : at.LAG3 + 1] = False
-    rungs["free"][0, at.WIDTH] &= not narrow
+    rungs["glide"], rungs["resize"], rungs["free"] = 0.5, 0.2, free_parameters(problem)
+    rungs["free"][:, at.LAG1 : at.LAG3 + 1] = rungs["free"][eager, at.NOISE : at.LAG1] = False
+    rungs["free"][:, at.WIDTH] &= not narrow
     inset = 1e-3 * (setup["level_high"] - setup["level_low"])
-    level = np.clip(y.mean(), setup["level_low"] + inset, setup["level_high"] - inset)
+    level = min(max(y.mean(), setup["level_low"] + inset), setup["level_high"] - inset)
+    order, size = problem.basis.shape[0], baseline_size(problem)
     return Run(
-        np.zeros(1, dtype=np.int64),
-        states,
-        parts,
-        np.full((1, size), level),
-        np.empty((1, 4, y.size)),
-        rungs,
-        np.zeros((1, y.size)),
-        np.ones((1, size, order)),
-        np.zeros(1),
+        np.zeros((runs, 1), dtype=np.int64),
+        states.reshape(runs, 1),
+        parts.reshape(runs, 1, -1),
+        np.full((runs, 1, size), level),
+        np.empty((runs, 1, 4, y.size)),
+        rungs.reshape(runs, 1),
+        np.zeros((runs, 1, y.size)),
+        np.ones((runs, 1, size, order)),
+        np.zeros((runs, 1)),
     )

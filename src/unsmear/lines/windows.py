@@ -12,7 +12,7 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
-from unsmear.lines.defaults import MEAN_COUNT, SIGNS, with_choices, with_scaled_priors
+from unsmear.lines.defaults import MEAN_COUNT, SIGNS, in_one_piece, with_choices, with_scaled_priors
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import bounds
 from unsmear.lines.scales import local_noise, peakiness, plain_peak_points, running_quantile
@@ -33,20 +33,27 @@ class Window(NamedTuple):
     model: LineModel
 
 
+class _Survey(NamedTuple):
+    has_peak: bool
+    least: float  # the fewest points that hold these lines well
+    commotion: Floats  # how much goes on around each point
+
+
 def cut(
     points: Spectrum, model: LineModel, max_lines: int | None
 ) -> tuple[LineModel, list[Window]]:
     """The model of the whole, with its seams, and the windows."""
     seams = _seams(points, model, max_lines)
     if not seams:
-        model = with_scaled_priors(points, with_choices(replace(model, seams=()), max_lines))
+        model = in_one_piece(points, model, max_lines)
         return model, [Window(points, model)]
     stretches = list(pairwise([0, *np.searchsorted(points.x, seams), len(points)]))
+    surveys = [_survey(points, model, *ends, _LEAST_POINTS) for ends in stretches]
     # Lines are expected only as far as some are in plain sight, or long blanks would show them.
-    busy = sum(bool(_look(points, model, *ends)[1]) for ends in stretches)
+    busy = sum(survey.has_peak for survey in surveys)
     mean = model.count_prior or MEAN_COUNT * max(busy, 1)
     model = with_choices(replace(model, seams=seams, count_prior=mean), None)
-    needs = [_least_length(points, model, *ends, _LEAST_POINTS)[0] for ends in stretches]
+    needs = [survey.least for survey in surveys]
     margins = [0, *(max(_MARGIN * max(pair), _LEAST_MARGIN) for pair in pairwise(needs)), 0]
     windows = []
     for (start, end), (before, after) in zip(stretches, pairwise(margins), strict=True):
@@ -60,16 +67,11 @@ def _seams(points: Spectrum, model: LineModel, max_lines: int | None) -> tuple[f
     # These say something of all the points at once.
     is_whole = max_lines is not None or model.scales is not None or model.knots is not None
     is_whole |= isinstance(model.count_prior, tuple) or isinstance(model.position, float)
+    if is_whole or (model.seams is None and len(points) < _SHORTEST_CUT):
+        return ()
     if model.seams is None:
-        if is_whole or len(points) < _SHORTEST_CUT:
-            return ()
         found = _halve(points, model, 0, len(points), _LEAST_BLANK_POINTS)
         return tuple(np.unique(points.x[list(found)]).tolist())
-    if model.seams and is_whole:
-        raise InputError(
-            "seams cannot go with count, max_lines, knots, weights in count_prior or a fixed "
-            "position, which apply to the whole spectrum."
-        )
     sizes = np.diff([0, *np.searchsorted(points.x, model.seams), len(points)])
     if model.seams and sizes.min() < _LEAST_MARGIN:
         raise InputError(f"seams must leave {_LEAST_MARGIN} points or more in each section.")
@@ -78,7 +80,7 @@ def _seams(points: Spectrum, model: LineModel, max_lines: int | None) -> tuple[f
 
 def _halve(points: Spectrum, model: LineModel, start: int, end: int, least: float) -> Iterator[int]:
     """Seams at quiet points. A stretch with no plain peak goes by the `least` length around it."""
-    least, commotion = _least_length(points, model, start, end, least)
+    _, least, commotion = _survey(points, model, start, end, least)
     room = max(int(least), (end - start) // 3)
     if end - start <= 2 * room:
         return
@@ -89,19 +91,10 @@ def _halve(points: Spectrum, model: LineModel, start: int, end: int, least: floa
         yield from _halve(points, model, seam, end, least)
 
 
-def _look(points: Spectrum, model: LineModel, start: int, end: int) -> tuple[Floats, float | None]:
-    """The noise in a stretch, and the FWHM in points of its finest plain peak, if it has one."""
-    y = points.y[start:end]
-    noise = local_noise(y, np.ones(y.size) if points.sigma is None else points.sigma[start:end])
-    return noise, plain_peak_points(y, noise, SIGNS[model.sign])
-
-
-def _least_length(
-    points: Spectrum, model: LineModel, start: int, end: int, otherwise: float
-) -> tuple[float, Floats]:
-    """The fewest points that hold these lines well, and how much goes on around each point."""
+def _survey(points: Spectrum, model: LineModel, start: int, end: int, otherwise: float) -> _Survey:
     x, y, sign = points.x[start:end], points.y[start:end], SIGNS[model.sign]
-    noise, narrow = _look(points, model, start, end)
+    noise = local_noise(y, np.ones(y.size) if points.sigma is None else points.sigma[start:end])
+    narrow = plain_peak_points(y, noise, sign)
     step = float(x[-1] - x[0]) / x.size
     least = _BROAD_PER_SECTION * (model.multiplet[-1][0] - model.multiplet[0][0]) / step
     widths = [fwhm / step for fwhm in bounds(model.fwhm)] if model.fwhm else []
@@ -115,7 +108,7 @@ def _least_length(
     boxes = {int(width) // 2 * 2 + 1 for width in widths if 4 * width < y.size} or {3}
     power = np.append(0, np.cumsum(sum((peakiness(y, box) / noise) ** 2 for box in boxes)))
     reach = np.arange(y.size) + np.array([[-1], [1]]) * int(_MARGIN * least / 2)
-    return least, np.diff(power[reach.clip(0, y.size)], axis=0)[0]
+    return _Survey(bool(narrow), least, np.diff(power[reach.clip(0, y.size)], axis=0)[0])
 
 
 def _confined(model: LineModel, points: Spectrum) -> LineModel:

@@ -26,6 +26,11 @@ def print_comparison(comparison: EvidenceComparison) -> None:
         for row in comparison.rows
         if row.laplace.doubt
     ]
+    doubts += [
+        f"The estimates for {row.count} disagree: one has missed a mode, most likely the lower."
+        for row in comparison.rows
+        if not row.agree
+    ]
     table = Table(_HEADERS, list(map(_cells, comparison.rows)), "ln evidence")
     print_blocks([verdict, table, *doubts])
 

@@ -14,7 +14,7 @@ from unsmear.kernels.lines.profiles import add_edge
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
 
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
-TRIAL, _MEAN, _PULL, _SCORE = range(at.WORK_ROWS)
+TRIAL, SPARE, _MEAN, _PULL, _SCORE = range(at.WORK_ROWS)
 
 
 @routine

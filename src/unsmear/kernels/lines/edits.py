@@ -97,20 +97,27 @@ def settle(
     rng: Generator, problem: Problem, chain: Chain, slot: int, partner: int, log_ratio: float
 ) -> bool:
     """Decide on the held parts. `log_ratio` is ln(proposal ratio) less what `hold` returned."""
-    state, parts = chain.state, chain.parts
+    parts = chain.parts
     if log_ratio > -math.inf:
         log_ratio += _log_prior_of_families(problem, chain, slot, partner)
     if log_ratio > -math.inf and _try_flux(rng, problem, chain, slot, partner, log_ratio):
-        state.number[chain.saved[0].kind] -= 1
-        state.number[parts[slot].kind] += 1
-        state.used = max(state.used, slot + 1)
-        while state.used and parts[state.used - 1].kind == at.EMPTY:
-            state.used -= 1
+        recount(chain, slot, chain.saved[0].kind)
         return True
     parts[slot] = chain.saved[0]
     if partner != at.NOBODY:
         parts[partner] = chain.saved[1]
     return False
+
+
+@routine
+def recount(chain: Chain, slot: int, old_kind: int) -> None:
+    """Keep the tallies right after a part has changed its kind."""
+    state = chain.state
+    state.number[old_kind] -= 1
+    state.number[chain.parts[slot].kind] += 1
+    state.used = max(state.used, slot + 1)
+    while state.used and chain.parts[state.used - 1].kind == at.EMPTY:
+        state.used -= 1
 
 
 @routine
@@ -133,8 +140,8 @@ def _try_flux(
 
     copy(curves[at.FLUX][start:high], trial[at.FLUX][start:high])
     for k in range(edited):
-        add_part(problem, shared, chain.saved[k], -1.0, trial[at.FLUX])
-        add_part(problem, shared, chain.parts[partner if k else slot], 1.0, trial[at.FLUX])
+        add_part(problem, shared, chain.saved[k], -1.0, trial[at.FLUX], trial)
+        add_part(problem, shared, chain.parts[partner if k else slot], 1.0, trial[at.FLUX], trial)
     if is_edge:  # the spline gives way to it as to flux, but it belongs to the baseline
         add_edge(problem, chain.saved[0], -1.0, trial[at.FLUX])
         add_edge(problem, chain.parts[slot], 1.0, trial[at.FLUX])
@@ -151,6 +158,14 @@ def _try_flux(
 
 
 @routine
+def gain(problem: Problem, chain: Chain, baseline: Floats, low: int, high: int) -> float:
+    """The rise in ln L with the trial flux and this baseline, changed from `low` to `high`."""
+    shared, trial = chain.state.shared, chain.trial
+    cost = noise.fill_costs(problem, shared, trial[at.FLUX], baseline, trial, low, high)
+    return total(chain.curves[at.COST][low:high]) - cost
+
+
+@routine
 def keep_if_accepted(
     rng: Generator,
     problem: Problem,
@@ -160,13 +175,11 @@ def keep_if_accepted(
     high: int,
     log_ratio: float,
 ) -> bool:
-    """Decide on the trial flux over this baseline, which differ only from `low` to `high`."""
-    shared, curves, trial = chain.state.shared, chain.curves, chain.trial
-    gain = total(curves[at.COST][low:high])
-    gain -= noise.fill_costs(problem, shared, trial[at.FLUX], baseline, trial, low, high)
-    if not accepts(rng, log_ratio + chain.rung.beta * gain):
+    """Decide on the trial flux, by its `gain`."""
+    curves, trial, rise = chain.curves, chain.trial, gain(problem, chain, baseline, low, high)
+    if not accepts(rng, log_ratio + chain.rung.beta * rise):
         return False
     copy(trial[at.FLUX][low:high], curves[at.FLUX][low:high])
     copy(trial[at.COST][low:high], curves[at.COST][low:high])
-    chain.state.log_likelihood += gain
+    chain.state.log_likelihood += rise
     return True

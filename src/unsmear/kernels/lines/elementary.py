@@ -65,6 +65,14 @@ def total(values: Floats) -> float:
 
 
 @routine
+def dot(one: Floats, other: Floats) -> float:
+    result = 0.0
+    for i in range(one.size):
+        result += one[i] * other[i]
+    return result
+
+
+@routine
 def copy(source: Floats, target: Floats) -> None:
     for i in range(source.size):
         target[i] = source[i]

@@ -29,11 +29,13 @@ PART = np.dtype(
 )
 
 # Parameters that all parts share, grouped by what a change of them makes stale.
-MIXING, TAIL, STEP, SKEW, WIDTH = range(5)  # the flux
-SPREAD, WING_RATE = range(5, 7)  # only the prior
-NOISE, GROWTH, SHAPE_ERROR, LAG1, LAG2, LAG3 = range(7, 13)  # the likelihood
-BEND = 13  # the baseline's prior
-SHARED = 14
+MIXING, TAIL, STEP, SKEW, OPACITY, ANOMALY = range(6)  # the flux
+ANOMALIES = 8  # from ANOMALY on: the share by which a member of a multiplet exceeds its ratio
+WIDTH = 13  # the flux and the prior
+SPREAD, WING_RATE = range(14, 16)  # only the prior
+NOISE, GROWTH, SHAPE_ERROR, LAG1, LAG2, LAG3 = range(16, 22)  # the likelihood
+BEND = 22  # the baseline's prior
+SHARED = 23
 LAGS = 3
 
 # Each shared parameter is sampled as a uniform number, mapped through a table of its quantiles.
@@ -61,6 +63,7 @@ SETUP = np.dtype(
         ("span", "f8"),  # the summed length of Problem.spans
         ("margin", "f8"),  # how far outside the spans an uncounted line may lie
         ("reach", "f8"),  # in FWHM: where tails and steps end
+        ("strongest_member", "f8"),  # the greatest ratio in the multiplet
         ("cells_per_x", "f8"),
         ("likelihood", "i8"),
         ("log_normalisation", "f8"),
@@ -88,7 +91,7 @@ class Problem(NamedTuple):
     spans: Floats  # (m, 2): where counted lines may lie
     promise: Floats  # cumulative share of births to try in even cells across the spans
     hints: Records  # lines that came and went in earlier draws, to be tried again
-    members: Floats  # (m, 2): offset and ratio of each member of a multiplet
+    members: Floats  # (m, 3): each member's offset, its ratio, and its place in `shared` or 0
     table: Floats  # (mixings, nodes + 1): a tabulated profile, then its area; may be empty
     basis: Floats  # (order, n): the baseline's basis functions that are not zero at each point
     pieces: Ints  # the first point of each piece of the baseline, then n
@@ -109,9 +112,11 @@ FLUX, BASELINE, COST, SCORE = range(4)
 
 # Kinds of move, for RUNG.moves.
 NUDGE, TRADE, RELOCATE, JUMP, SPLIT, WING_JUMP, RELABEL, SHARPEN, SUBSIDE, STRAY_JUMP = range(10)
-GLIDE, MOVES = 10, 11
+GLIDE, RESIZE, JOIN = range(10, 13)
+MOVES = 13
 GROUP = 4  # the most parts that glide together
 GLIDING = 3 * GROUP + 4  # the most parameters, with those of a cubic
+VECTORS = 4
 
 RUNG = np.dtype(
     [
@@ -122,6 +127,7 @@ RUNG = np.dtype(
         ("step", "f8", SHARED),
         ("nudge", "f8"),
         ("glide", "f8"),
+        ("resize", "f8"),
         ("refresh", "f8"),  # the share of the baseline's randomness that an update renews
     ],
     align=True,
@@ -140,20 +146,25 @@ class Chain(NamedTuple):
     guide_factor: Floats  # the baseline's banded Cholesky factor under those weights
     count_weights: Floats  # ln of prior x (number of free lines)!, by number of free lines
     saved: Records  # (2,): parts as they were before the move in progress
+    backup: Records  # the same by slot, for moves of many parts
+    proposed: Records  # the parts that a move proposes, while it works out the way back
     trial: Floats
     work: Floats  # (WORK_ROWS, coefficients)
     bands: Floats  # (2, coefficients, order)
-    groups: Ints  # (2, GROUP)
+    groups: Ints  # (2, GROUP + 1)
     slopes: Floats  # (GLIDING + 3, n)
     matrix: Floats  # (GLIDING, GLIDING)
-    vectors: Floats  # (3, GLIDING)
+    vectors: Floats  # (VECTORS, GLIDING)
 
 
-WORK_ROWS = 4
+WORK_ROWS = 5
 
 
 class Run(NamedTuple):
-    """The chains of one ladder. State arrays go by chain, tuning arrays by rung."""
+    """The chains of one run. State arrays go by chain, tuning arrays by rung.
+
+    Outside the kernels, every array has a further axis first, for the runs.
+    """
 
     chain_at: Ints
     states: Records

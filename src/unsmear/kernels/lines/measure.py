@@ -1,17 +1,27 @@
 """From sampled states to what people read: curves, residuals and the figures of each line."""
 
+import math
+
 import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import kernel, routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
+from unsmear.kernels.lines.elementary import total
 from unsmear.kernels.lines.layout import Problem, Record, Records, Snapshots
-from unsmear.kernels.lines.profiles import add_peak, height_per_size, unit_area
+from unsmear.kernels.lines.profiles import (
+    add_peak,
+    add_saturated,
+    height_per_size,
+    member_ratio,
+    unit_area,
+)
 from unsmear.kernels.lines.tempering import fill_curves
 
 POSITION, HEIGHT, AREA, FWHM = range(4)
 _NODES, _EXTENT = 241, 3.0  # the grid, in FWHM, on which a line with wings is measured
+_NODES_PER_FWHM = 12  # for the area of an opaque line
 
 
 @kernel
@@ -59,20 +69,42 @@ def _measure_family(
     out[HEIGHT], out[FWHM] = np.copysign(profile[top], line.size), spacing * (above - below)
 
 
+@routine
+def _opaque_area(problem: Problem, shared: Floats, fwhm: float, grid: Floats) -> float:
+    """At unit height. Faint tails only scale, so a sum is needed just around each member."""
+    x, thin, thick, members = grid[0], grid[1], grid[2], problem.members
+    slope, spacing = -shared[at.OPACITY] / math.expm1(-shared[at.OPACITY]), fwhm / _NODES_PER_FWHM
+    area, start = slope * fwhm * unit_area(problem, shared), -math.inf
+    for middle in members[:, 0]:
+        start = max(start, middle - _NODES // 2 * spacing)
+        nodes = min(max(math.ceil((middle - start) / spacing) + _NODES // 2, 0), _NODES)
+        for node in range(nodes):
+            x[node], thin[node], thick[node] = start + node * spacing, 0.0, 0.0
+        for k in range(members.shape[0]):
+            ratio = member_ratio(problem, shared, k)
+            add_peak(problem, shared, members[k, 0], fwhm, ratio, x[:nodes], thin)
+        add_saturated(shared[at.OPACITY], problem.setup.strongest_member, thin[:nodes], thick)
+        area += spacing * (total(thick[:nodes]) - slope * total(thin[:nodes]))
+        start += nodes * spacing
+    return float(area)
+
+
 @kernel
 def measure_parts(problem: Problem, snapshots: Snapshots) -> Floats:
     """(draws, slots, 4): POSITION, HEIGHT, AREA and FWHM. A line's include its wings."""
     draws, slots = snapshots.parts.shape
-    out, grid = np.zeros((draws, slots, 4)), np.empty((2, _NODES))
+    out, grid = np.zeros((draws, slots, 4)), np.empty((3, _NODES))
     for draw in range(draws):
         state, parts = snapshots.states[draw], snapshots.parts[draw]
-        area = unit_area(problem, state.shared)
         for slot in range(state.used):
             part = parts[slot]
             if part.kind != at.EMPTY:
                 height = part.size * height_per_size(problem, state.shared, part)
+                area = part.fwhm * unit_area(problem, state.shared)
+                if state.shared[at.OPACITY] > 0.0 and part.kind <= at.WING:
+                    area = _opaque_area(problem, state.shared, part.fwhm, grid)
                 out[draw, slot, POSITION], out[draw, slot, FWHM] = part.position, part.fwhm
-                out[draw, slot, HEIGHT], out[draw, slot, AREA] = height, height * part.fwhm * area
+                out[draw, slot, HEIGHT], out[draw, slot, AREA] = height, height * area
         for slot in range(state.used):
             if parts[slot].kind == at.WING:
                 line = parts[slot].parent

@@ -43,6 +43,12 @@ def _table_rows(table: Floats, mixing: float) -> tuple[int, int, float]:
 
 
 @routine
+def member_ratio(problem: Problem, shared: Floats, member: int) -> float:
+    ratio, anomaly = problem.members[member, 1], int(problem.members[member, 2])
+    return float(ratio * (1.0 + shared[anomaly]) if anomaly else ratio)
+
+
+@routine
 def unit_area(problem: Problem, shared: Floats) -> float:
     """The area of a line of unit height and FWHM, over all members of its multiplet."""
     if problem.table.size:
@@ -54,7 +60,7 @@ def unit_area(problem: Problem, shared: Floats) -> float:
         area = GAUSSIAN_AREA + mixing * (_LORENTZIAN_AREA - GAUSSIAN_AREA)
     ratios = 0.0
     for member in range(problem.members.shape[0]):
-        ratios += problem.members[member, 1]
+        ratios += member_ratio(problem, shared, member)
     return float(area * ratios)
 
 
@@ -97,7 +103,10 @@ def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
 
 
 @routine
-def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux: Floats) -> None:
+def add_part(
+    problem: Problem, shared: Floats, part: Record, factor: float, flux: Floats, curves: Floats
+) -> None:
+    """Add to `flux`. Only the scratch row of `curves` is used."""
     if part.kind == at.EMPTY or part.kind == at.EDGE:
         return
     x = problem.points[at.X]
@@ -108,14 +117,30 @@ def add_part(problem: Problem, shared: Floats, part: Record, factor: float, flux
         _add_shapeless(part, height, x[low:high], flux[low:high])
         return
     alone = part.kind == at.DIP
+    is_thick = shared[at.OPACITY] > 0.0 and not alone
+    first, last = support(problem, shared, part) if is_thick else (0, 0)
+    thin = curves[at.SCORE] if is_thick else flux
+    for i in range(first, last):
+        thin[i] = 0.0
     for member in range(1 if alone else problem.members.shape[0]):
         centre = part.position + (0.0 if alone else problem.members[member, 0])
-        peak = height * (1.0 if alone else problem.members[member, 1])
+        peak = height * (1.0 if alone else member_ratio(problem, shared, member))
         low, high = _points_between(problem, centre - reach, centre + reach)
-        add_peak(problem, shared, centre, part.fwhm, peak, x[low:high], flux[low:high])
+        add_peak(problem, shared, centre, part.fwhm, peak, x[low:high], thin[low:high])
         if shared[at.STEP] != 0.0:
             step = peak * shared[at.STEP]
             _add_step(centre, part.fwhm, step, reach, x[low:high], flux[low:high])
+    if is_thick:
+        top = height * problem.setup.strongest_member
+        add_saturated(shared[at.OPACITY], top, thin[first:last], flux[first:last])
+
+
+@routine
+def add_saturated(opacity: float, top: float, thin: Floats, flux: Floats) -> None:
+    """Add 1 - exp(-optical depth), scaled so that where `thin` is `top`, both stay the same."""
+    power, scale = -opacity / (top * math.log(2.0)), -top / math.expm1(-opacity)
+    for i in range(thin.size):
+        flux[i] += scale * (1.0 - exp2(power * thin[i]))
 
 
 @routine
@@ -196,8 +221,9 @@ def add_edge(problem: Problem, part: Record, factor: float, level: Floats) -> No
 
 
 @routine
-def sum_parts(problem: Problem, state: Record, parts: Records, flux: Floats) -> None:
+def sum_parts(problem: Problem, state: Record, parts: Records, curves: Floats) -> None:
+    flux = curves[at.FLUX]
     for i in range(flux.size):
         flux[i] = 0.0
     for slot in range(state.used):
-        add_part(problem, state.shared, parts[slot], 1.0, flux)
+        add_part(problem, state.shared, parts[slot], 1.0, flux, curves)

@@ -9,7 +9,7 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy
-from unsmear.kernels.lines.layout import Chain, Problem, Records
+from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import is_line, log_prior_of_all
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
@@ -18,9 +18,7 @@ _SPREADING = 0.4
 
 
 @routine
-def update_shared(
-    rng: Generator, problem: Problem, chain: Chain, which: int, backup: Records
-) -> None:
+def update_shared(rng: Generator, problem: Problem, chain: Chain, which: int) -> None:
     state, rung, parts = chain.state, chain.rung, chain.parts
     unit, old = state.unit[which], state.shared[which]
     in_prior = at.WIDTH <= which < at.NOISE
@@ -30,7 +28,7 @@ def update_shared(
         return
     stretched = state.used if which == at.WIDTH else 0
     for slot in range(stretched):
-        backup[slot] = parts[slot]
+        chain.backup[slot] = parts[slot]
         if is_line(parts[slot]) or parts[slot].kind == at.WING:
             parts[slot].fwhm *= state.shared[which] / old
     if in_prior:
@@ -39,12 +37,12 @@ def update_shared(
         log_ratio = -math.inf
     accepted = _decide(rng, problem, chain, which <= at.WIDTH, which >= at.NOISE, log_ratio)
     if not accepted:
-        _undo(problem, chain, which, unit, backup[:stretched])
+        _undo(problem, chain, which, unit, stretched)
     rung.step[which] = tune(rung, rung.step[which], accepted)
 
 
 @routine
-def update_pool(rng: Generator, problem: Problem, chain: Chain, backup: Records) -> None:
+def update_pool(rng: Generator, problem: Problem, chain: Chain) -> None:
     """Move the centre of the widths without them, or their spread with them.
 
     `update_shared` does the opposite. Each pair of moves is quick where the other is slow.
@@ -59,21 +57,21 @@ def update_pool(rng: Generator, problem: Problem, chain: Chain, backup: Records)
         return
     spread = state.used if which == at.SPREAD else 0
     for slot in range(spread):
-        backup[slot] = parts[slot]
+        chain.backup[slot] = parts[slot]
         if is_line(parts[slot]):
             centre, power = state.shared[at.WIDTH], state.shared[which] / old
             parts[slot].fwhm = centre * (parts[slot].fwhm / centre) ** power
             log_ratio += math.log(power)
     log_ratio += log_prior_of_all(problem, state, parts)
     if not _decide(rng, problem, chain, spread > 0, False, log_ratio):
-        _undo(problem, chain, which, unit, backup[:spread])
+        _undo(problem, chain, which, unit, spread)
 
 
 @routine
-def _undo(problem: Problem, chain: Chain, which: int, unit: float, parts: Records) -> None:
+def _undo(problem: Problem, chain: Chain, which: int, unit: float, slots: int) -> None:
     set_shared(problem, chain, which, unit)
-    for slot in range(parts.size):
-        chain.parts[slot] = parts[slot]
+    for slot in range(slots):
+        chain.parts[slot] = chain.backup[slot]
 
 
 @routine
@@ -85,7 +83,7 @@ def _decide(
     state, curves, trial = chain.state, chain.curves, chain.trial
     model = trial if reshapes else curves
     if reshapes:
-        sum_parts(problem, state, chain.parts, trial[at.FLUX])
+        sum_parts(problem, state, chain.parts, trial)
         log_ratio += make_room(problem, chain)
     log_likelihood = noise.log_likelihood(
         problem, state.shared, model[at.FLUX], model[at.BASELINE], trial

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.jit import kernel, routine
-from unsmear.kernels.lines import jumps, noise, walks
+from unsmear.kernels.lines import jumps, noise, refits, walks
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.baseline import fill_baseline, update_baseline
 from unsmear.kernels.lines.elementary import accepts, copy, pick
@@ -22,7 +22,7 @@ def fill_curves(
 ) -> None:
     """Compute a state's curves and likelihood from its parameters alone."""
     problem_at = by_reference(problem)
-    sum_parts(problem_at, state, parts, curves[at.FLUX])
+    sum_parts(problem_at, state, parts, curves)
     fill_baseline(problem_at, parts, coefficients, curves[at.BASELINE])
     state.log_likelihood = noise.log_likelihood(
         problem_at, state.shared, curves[at.FLUX], curves[at.BASELINE], curves
@@ -30,9 +30,13 @@ def fill_curves(
 
 
 @routine
-def _move(rng: Generator, problem: Problem, chain: Chain, move: int, backup: Records) -> None:
+def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
     if move == at.GLIDE:
-        glide(rng, problem, chain, backup)
+        glide(rng, problem, chain)
+    elif move == at.RESIZE:
+        refits.resize(rng, problem, chain)
+    elif move == at.JOIN:
+        refits.join_or_leave(rng, problem, chain)
     elif move == at.NUDGE:
         walks.nudge(rng, problem, chain)
     elif move == at.TRADE:
@@ -56,19 +60,19 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int, backup: Rec
 
 
 @routine
-def _sweep(rng: Generator, problem: Problem, chain: Chain, backup: Records) -> None:
+def _sweep(rng: Generator, problem: Problem, chain: Chain) -> None:
     if chain.coefficients.size:
         update_baseline(rng, problem, chain)
     elif chain.rung.tuning:
         noise.fill_weights(problem, chain.state.shared, chain.curves[at.FLUX], chain.guide_weights)
     for move in range(at.MOVES):
         for _ in range(chain.rung.moves[move]):
-            _move(rng, problem, chain, move, backup)
+            _move(rng, problem, chain, move)
     for which in range(at.BEND):
         if chain.rung.free[which]:
-            update_shared(rng, problem, chain, which, backup)
+            update_shared(rng, problem, chain, which)
     if chain.rung.free[at.SPREAD]:
-        update_pool(rng, problem, chain, backup)
+        update_pool(rng, problem, chain)
 
 
 @routine
@@ -85,17 +89,17 @@ def _sweep_ladder(
     rng: Generator,
     problem: Problem,
     run: Run,
-    scratch: tuple[Records, Records, Floats, Floats, Floats, Ints, Floats, Floats, Floats],
+    scratch: tuple[Records, Records, Records, Floats, Floats, Floats, Ints, Floats, Floats, Floats],
 ) -> None:
-    backup, saved, trial, work, bands, groups, slopes, matrix, vectors = scratch
+    saved, backup, proposed, trial, work, bands, groups, slopes, matrix, vectors = scratch
     for rung in range(run.rungs.size):
         k = run.chain_at[rung]
         chain = Chain(
             run.states[k], run.parts[k], run.coefficients[k], run.curves[k],
             run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung], run.count_weights,
-            saved, trial, work, bands, groups, slopes, matrix, vectors,
+            saved, backup, proposed, trial, work, bands, groups, slopes, matrix, vectors,
         )  # fmt: skip
-        _sweep(rng, by_reference(problem), by_reference(chain), backup)
+        _sweep(rng, by_reference(problem), by_reference(chain))
 
 
 @kernel
@@ -116,13 +120,14 @@ def advance(
     scratch = (
         np.empty_like(run.parts[0]),
         np.empty_like(run.parts[0]),
+        np.empty_like(run.parts[0]),
         np.empty_like(run.curves[0]),
         np.empty((at.WORK_ROWS, size)),
         np.empty((2, size, order)),
-        np.empty((2, at.GROUP), np.int64),
+        np.empty((2, at.GROUP + 1), np.int64),
         np.zeros((at.GLIDING + 3, run.curves.shape[2])),
         np.empty((at.GLIDING, at.GLIDING)),
-        np.empty((3, at.GLIDING)),
+        np.empty((at.VECTORS, at.GLIDING)),
     )
     for k in range(run.states.size):  # so that rounding errors of local updates never build up
         fill_curves(problem, run.states[k], run.parts[k], run.coefficients[k], run.curves[k])

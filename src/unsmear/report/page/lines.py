@@ -146,6 +146,7 @@ def _assumptions(record: LineRecord) -> Blocks:
     choices["wings and shoulders"] = "part of their lines" if model["wings"] else "none"
     if len(model["multiplet"]) > 1:
         choices["multiplet (offset, ratio)"] = in_words(model["multiplet"])
+    choices |= {name: "allowed" for name in ("opacity", "anomalies") if model.get(name)}
     choices |= {name: in_words(model[name]) for name in ("known", "exclude") if model[name]}
     yield facts(choices, "Model")
     priors = {"number of lines": _count_prior(model["count_prior"]), "position": _prior(None)}
