@@ -26,9 +26,9 @@ from unsmear.lines.answers import required_count
 from unsmear.lines.defaults import resolve
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.problem import build_problem
-from unsmear.lines.sampling import Settings, log_count_prior
 from unsmear.lines.scales import running_quantile
 from unsmear.lines.sections import sample_sections
+from unsmear.lines.settings import Settings, log_count_prior
 from unsmear.lines.start import blank_runs, free_parameters
 from unsmear.lines.windows import Window
 

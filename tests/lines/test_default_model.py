@@ -156,6 +156,18 @@ def test_lines_are_found_on_both_sides_of_a_vast_gap():
     assert positions(fit.lines) == pytest.approx([40, 100_130, 100_170], abs=1)
 
 
+@pytest.mark.parametrize("edge", [lambda u: np.arctan(u) / np.pi, lambda u: special.expit(-u)])
+def test_an_arctangent_or_fermi_edge_is_no_line(edge):
+    fit = fit_of(150 * edge((X - 120) / 3) + gaussian(50, 30, 7) + noise(5))
+    assert positions(fit.lines) == pytest.approx([50], abs=0.5)
+
+
+def test_rounding_is_the_noise_of_a_simulated_spectrum():
+    x = np.arange(1400.0)
+    fit = fit_of(np.round(lorentzian(300, 1, 8, x) + lorentzian(1100, 2, 8, x), 3), x)
+    assert positions(fit.lines) == pytest.approx([300, 1100], abs=0.1)
+
+
 MEMBERS = ((-45, 0.43), (-4, 0.43), (0, 1), (6, 0.71), (40, 0.71))
 
 

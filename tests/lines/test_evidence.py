@@ -22,8 +22,8 @@ from unsmear.kernels.lines import layout as at
 from unsmear.lines import evidence
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.mock import textbook_problem
-from unsmear.lines.posterior import Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
+from unsmear.lines.warm_up import Schedule, warm_up
 
 
 def assert_evidences(fit, exact):

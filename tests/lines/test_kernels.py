@@ -110,6 +110,21 @@ def test_step_rises_by_its_share_of_the_height():
     np.testing.assert_allclose((stepped - flat)[[85, 100, 115]], [-0.2, 0, 0.2], atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("tail", "shape"),
+    [
+        (-1, lambda u: special.expit(4 * np.arcsinh(1) * u) - 0.5),
+        (0, lambda u: special.erf(2 * np.sqrt(np.log(2)) * u) / 2),
+        (1, lambda u: np.arctan(2 * u) / np.pi),
+    ],
+)
+def test_edges_match_their_closed_forms(tail, shape):
+    problem, _ = problem_of(Spectrum(X, Y), LineModel())
+    state = state_of(problem, [line(90.3, 9, 3, at.EDGE)], {at.EDGE_TAIL: tail}, level=0.0)
+    found = draw_curves(problem, state)[0, at.BASELINE]
+    np.testing.assert_allclose(found, shape((X - 90.3) / 9), atol=2e-4)
+
+
 def test_a_line_is_measured_with_its_wings():
     parts = [line(80, 9, 50), line(84, 14, 20, at.WING, 0)]
     x = np.linspace(40, 130, 90_001)

@@ -6,7 +6,7 @@ from line_helpers import gaussian, holds, noise
 
 from unsmear import InputError, LineModel, Spectrum, count_lines, load
 from unsmear.lines.answers import required_count
-from unsmear.lines.defaults import prepare
+from unsmear.lines.points import prepare
 from unsmear.lines.windows import cut
 
 PLAIN = {"shape": "gaussian", "noise": "known", "baseline": "constant"}

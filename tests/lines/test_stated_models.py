@@ -137,7 +137,7 @@ def test_goodness_is_uniform_on_white_noise():
 
 
 def test_an_unconverged_run_says_so(monkeypatch):
-    monkeypatch.setattr("unsmear.lines.sampling._PATIENCE", 0.0)
+    monkeypatch.setattr("unsmear.lines.settings._PATIENCE", 0.0)
     fit = count_lines(*textbook_problem(), precision=1e-4, seed=1)
     assert not fit.summary()["diagnostics"]["converged"]
     assert fit.warnings[0].startswith("Not converged")

@@ -11,9 +11,9 @@ from unsmear.lines.answers import Count, Line, area_under
 from unsmear.lines.features import Sightings
 from unsmear.lines.goodness import Goodness
 from unsmear.lines.model import SIZES, LineModel
+from unsmear.lines.oddities import sparse_count_scale
 from unsmear.lines.priors import LogUniform, Prior, bounds
 from unsmear.lines.robustness import Variant
-from unsmear.lines.scales import sparse_count_scale
 from unsmear.lines.sections import Section
 from unsmear.lines.spectrum import Spectrum
 

@@ -16,7 +16,8 @@ from unsmear.lines.ladder import Ladder
 from unsmear.lines.laplace import Laplace, laplace_evidence
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import Settings, sample_ladder, warm_ladder
+from unsmear.lines.sampling import sample_ladder, warm_ladder
+from unsmear.lines.settings import Settings
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.thermodynamic import thermodynamic_integral

@@ -9,17 +9,17 @@ from unsmear.base.seeds import chosen_seed
 from unsmear.kernels.lines import layout as at
 from unsmear.lines import answers, cautions, limits
 from unsmear.lines.answers import Line
-from unsmear.lines.defaults import check_inside, prepare
 from unsmear.lines.features import find_features
 from unsmear.lines.fit import LineFit, shared_estimates
 from unsmear.lines.goodness import goodness_of_fit
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import DRAWS
+from unsmear.lines.points import check_inside, prepare
 from unsmear.lines.priors import as_numbers
 from unsmear.lines.robustness import try_variants
-from unsmear.lines.sampling import Settings, log_count_prior, with_count
 from unsmear.lines.sections import COUNTED, Curves, Section, sample_sections
+from unsmear.lines.settings import Settings, log_count_prior, with_count
 from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.warm_up import DRAWS
 from unsmear.lines.windows import cut
 
 _PROBABLE, _TRIM = 0.5, 0.03

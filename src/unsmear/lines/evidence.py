@@ -12,9 +12,9 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.bridge import Bridge
 from unsmear.lines.ladder import Ladder
-from unsmear.lines.posterior import DRAWS, FEW_DRAWS, Schedule, warm_up
 from unsmear.lines.stepping_stone import SteppingStone
 from unsmear.lines.visits import Visits
+from unsmear.lines.warm_up import DRAWS, FEW_DRAWS, Schedule, warm_up
 
 _RUNS = 8
 _LEAST_OVERLAP, _FAIR_OVERLAP, _CLOSE_OVERLAP = 0.003, 0.5, 0.9

@@ -14,8 +14,8 @@ from unsmear.lines.goodness import Goodness
 from unsmear.lines.limits import UpperLimit
 from unsmear.lines.model import LineModel
 from unsmear.lines.robustness import Variant
-from unsmear.lines.sampling import Settings
 from unsmear.lines.sections import COUNTED, Curves, Section, joined_curves
+from unsmear.lines.settings import Settings
 from unsmear.lines.shared_priors import anomalies
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import free_parameters

@@ -14,7 +14,7 @@ from unsmear.lines.chart import Chart
 from unsmear.lines.defaults import resolve
 from unsmear.lines.model import LineModel
 from unsmear.lines.problem import build_problem
-from unsmear.lines.sampling import with_count
+from unsmear.lines.settings import with_count
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.start import baseline_size, blank_runs
 

@@ -9,8 +9,8 @@ from unsmear.base.arrays import Floats
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines.measure import AREA, FWHM, HEIGHT, POSITION
 from unsmear.lines.answers import REQUIRED
-from unsmear.lines.sampling import Settings
 from unsmear.lines.sections import COUNTED, Section, sample_sections
+from unsmear.lines.settings import Settings
 from unsmear.lines.windows import Window
 
 

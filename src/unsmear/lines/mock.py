@@ -9,7 +9,7 @@ from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import MAX_LINES, check_whole
+from unsmear.lines.settings import MAX_LINES, check_whole
 from unsmear.lines.spectrum import MAX_POINTS, MIN_POINTS, Spectrum
 
 FWHM_PER_SD = float(np.sqrt(8 * np.log(2)))

@@ -11,8 +11,9 @@ from unsmear.kernels.lines.layout import Problem
 from unsmear.lines.births import birth_promise
 from unsmear.lines.defaults import SIGNS, faintest_strength
 from unsmear.lines.model import SIZES, LineModel
+from unsmear.lines.oddities import count_scale
 from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, count_scale, running_quantile, spacing
+from unsmear.lines.scales import Scales, running_quantile, spacing
 from unsmear.lines.shapes import Profile, profile_table, voigt_table
 from unsmear.lines.shared_priors import anomalies, shared_quantiles
 from unsmear.lines.spectrum import Spectrum

@@ -6,8 +6,8 @@ from typing import Any
 from unsmear.lines.answers import required_count
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import LogUniform, Prior, bounds
-from unsmear.lines.sampling import Settings
 from unsmear.lines.sections import sample_sections
+from unsmear.lines.settings import Settings
 from unsmear.lines.windows import Window
 
 _FACTOR = 3.0

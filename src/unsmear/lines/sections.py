@@ -15,7 +15,8 @@ from unsmear.lines.answers import Count, required_count
 from unsmear.lines.features import Sightings, find_features, flattened, of_kinds
 from unsmear.lines.model import LineModel
 from unsmear.lines.posterior import Convergence
-from unsmear.lines.sampling import Settings, sample_all
+from unsmear.lines.sampling import sample_all
+from unsmear.lines.settings import Settings
 from unsmear.lines.spectrum import Spectrum
 from unsmear.lines.windows import Window
 

@@ -57,6 +57,7 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         table[at.LAG2] = _around_zero(-0.9, 0.4, at_zero=0.7)
         table[at.LAG3] = _around_zero(-0.4, 0.8, at_zero=0.8)
     if model.baseline == "smooth":
+        table[at.EDGE_TAIL] = np.interp(_LEVELS, [0.15, 0.25, 0.6, 0.85], [-1, 0, 0, 1])
         straight = 0.3 * scales.noise / min(model.knots, 40) ** 2.5
         table[at.BEND] = quantiles(LogUniform(straight, max(scales.y_range, scales.noise)), _LEVELS)
     return table

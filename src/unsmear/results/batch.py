@@ -20,10 +20,10 @@ from unsmear.formats.files import FileName
 from unsmear.formats.results.provenance import checksum, plain
 from unsmear.formats.spectra.many import Spectra
 from unsmear.lines.model import LineModel
-from unsmear.lines.posterior import FEW_DRAWS
 from unsmear.lines.priors import as_numbers
-from unsmear.lines.sampling import check_whole
+from unsmear.lines.settings import check_whole
 from unsmear.lines.spectrum import Spectrum
+from unsmear.lines.warm_up import FEW_DRAWS
 from unsmear.results.batch_result import BatchResult
 
 

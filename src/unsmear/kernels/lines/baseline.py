@@ -18,16 +18,21 @@ TRIAL, SPARE, _MEAN, _PULL, _SCORE = range(at.WORK_ROWS)
 
 
 @routine
-def _fill_edges(problem: Problem, parts: Records, level: float, baseline: Floats) -> None:
+def _fill_edges(
+    problem: Problem, shared: Floats, parts: Records, level: float, baseline: Floats
+) -> None:
     for i in range(baseline.size):
         baseline[i] = level
     for slot in range(parts.size if problem.setup.rate[at.EDGE] else 0):
-        add_edge(problem, parts[slot], 1.0, baseline)
+        add_edge(problem, shared, parts[slot], 1.0, baseline)
 
 
 @routine
-def fill_baseline(problem: Problem, parts: Records, coefficients: Floats, baseline: Floats) -> None:
-    _fill_edges(problem, parts, 0.0 if coefficients.size else problem.setup.level_low, baseline)
+def fill_baseline(
+    problem: Problem, shared: Floats, parts: Records, coefficients: Floats, baseline: Floats
+) -> None:
+    level = 0.0 if coefficients.size else problem.setup.level_low
+    _fill_edges(problem, shared, parts, level, baseline)
     for piece in range(problem.pieces.size - 1):
         low, high = problem.pieces[piece], problem.pieces[piece + 1]
         values = baseline[low:high]
@@ -134,7 +139,7 @@ def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
     flux, y = chain.curves[at.FLUX], problem.points[at.Y]
     weights, weighted = chain.trial[at.SCORE], chain.trial[at.COST]
     noise.fill_weights(problem, state.shared, flux, weights)
-    _fill_edges(problem, chain.parts, 0.0, weighted)
+    _fill_edges(problem, chain.state.shared, chain.parts, 0.0, weighted)
     for i in range(y.size):
         weighted[i] = weights[i] * (y[i] - flux[i] - weighted[i])
     _project(problem, weighted, chain.work[_PULL])
@@ -164,7 +169,7 @@ def update_baseline(rng: Generator, problem: Problem, chain: Chain) -> None:
         trial[k] += mean[k]
 
     log_ratio += log_prior(problem, state.shared[at.BEND], trial)
-    fill_baseline(problem, chain.parts, trial, chain.trial[at.BASELINE])
+    fill_baseline(problem, chain.state.shared, chain.parts, trial, chain.trial[at.BASELINE])
     log_likelihood = noise.log_likelihood(
         problem, state.shared, flux, chain.trial[at.BASELINE], chain.trial
     )
@@ -197,7 +202,7 @@ def make_room(problem: Problem, chain: Chain) -> float:
     banded.solve_upper(chain.guide_factor, trial)
     for k in range(trial.size):
         trial[k] += chain.coefficients[k]
-    fill_baseline(problem, chain.parts, trial, chain.trial[at.BASELINE])
+    fill_baseline(problem, chain.state.shared, chain.parts, trial, chain.trial[at.BASELINE])
     return log_prior(problem, bend, trial) - log_prior(problem, bend, chain.coefficients)
 
 

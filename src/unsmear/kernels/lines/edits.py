@@ -143,8 +143,8 @@ def _try_flux(
         add_part(problem, shared, chain.saved[k], -1.0, trial[at.FLUX], trial)
         add_part(problem, shared, chain.parts[partner if k else slot], 1.0, trial[at.FLUX], trial)
     if is_edge:  # the spline gives way to it as to flux, but it belongs to the baseline
-        add_edge(problem, chain.saved[0], -1.0, trial[at.FLUX])
-        add_edge(problem, chain.parts[slot], 1.0, trial[at.FLUX])
+        add_edge(problem, shared, chain.saved[0], -1.0, trial[at.FLUX])
+        add_edge(problem, shared, chain.parts[slot], 1.0, trial[at.FLUX])
     if gives_way:
         log_ratio += make_room(problem, chain)
     if is_edge:

@@ -150,7 +150,8 @@ def fill_trial(problem: Problem, chain: Chain, group: Group) -> tuple[int, int]:
         add_part(problem, shared, chain.backup[slot], -1.0, trial[at.FLUX], trial)
         add_part(problem, shared, chain.parts[slot], 1.0, trial[at.FLUX], trial)
     if group.terms:
-        baseline.fill_baseline(problem, chain.parts, chain.work[baseline.TRIAL], trial[at.BASELINE])
+        coefficients = chain.work[baseline.TRIAL]
+        baseline.fill_baseline(problem, shared, chain.parts, coefficients, trial[at.BASELINE])
     else:
         copy(chain.curves[at.BASELINE][start:high], trial[at.BASELINE][start:high])
     return low, high

@@ -29,13 +29,13 @@ PART = np.dtype(
 )
 
 # Parameters that all parts share, grouped by what a change of them makes stale.
-MIXING, TAIL, STEP, SKEW, OPACITY, ANOMALY = range(6)  # the flux
+MIXING, TAIL, STEP, SKEW, OPACITY, EDGE_TAIL, ANOMALY = range(7)  # the curves
 ANOMALIES = 8  # from ANOMALY on: the share by which a member of a multiplet exceeds its ratio
-WIDTH = 13  # the flux and the prior
-SPREAD, WING_RATE = range(14, 16)  # only the prior
-NOISE, GROWTH, SHAPE_ERROR, LAG1, LAG2, LAG3 = range(16, 22)  # the likelihood
-BEND = 22  # the baseline's prior
-SHARED = 23
+WIDTH = 14  # the curves and the prior
+SPREAD, WING_RATE = range(15, 17)  # only the prior
+NOISE, GROWTH, SHAPE_ERROR, LAG1, LAG2, LAG3 = range(17, 23)  # the likelihood
+BEND = 23  # the baseline's prior
+SHARED = 24
 LAGS = 3
 
 # Each shared parameter is sampled as a uniform number, mapped through a table of its quantiles.

@@ -209,15 +209,23 @@ def _add_step(
 
 
 @routine
-def add_edge(problem: Problem, part: Record, factor: float, level: Floats) -> None:
-    """An error function to 2e-4, whose slope has the part's FWHM. Other kinds add nothing."""
+def add_edge(problem: Problem, shared: Floats, part: Record, factor: float, level: Floats) -> None:
+    """An edge whose slope has the part's FWHM. Other kinds add nothing.
+
+    It is logistic at an EDGE_TAIL of -1, an error function at 0 and an arctangent at 1, to 2e-4.
+    """
     if part.kind != at.EDGE:
         return
     x, rise = problem.points[at.X], factor * part.size / math.sqrt(part.fwhm)
+    centre, fwhm, tail = part.position, part.fwhm, max(shared[at.EDGE_TAIL], 0.0)
+    gaussian = 1.0 + min(shared[at.EDGE_TAIL], 0.0)
     for i in range(x.size):
-        u = (x[i] - part.position) / part.fwhm
-        odds = exp2(-abs(u) * (5.4275 + 1.3294 * u * u))
-        level[i] += rise * math.copysign(0.5 - odds / (1.0 + odds), u)
+        u = abs(x[i] - centre) / fwhm
+        odds = exp2(-u * (5.0862 + gaussian * (0.3413 + 1.3294 * u * u)))
+        sharp = 0.5 - odds / (1.0 + odds)
+        cubic = u * (1.2808 + u * (4.0 + 8.0 * u))
+        slow = 0.5 * cubic / (cubic + 1.0 + u * (2.0 + 2.5616 * u))
+        level[i] += rise * math.copysign(sharp + tail * (slow - sharp), x[i] - centre)
 
 
 @routine

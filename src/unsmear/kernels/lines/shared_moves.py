@@ -35,7 +35,8 @@ def update_shared(rng: Generator, problem: Problem, chain: Chain, which: int) ->
         log_ratio += log_prior_of_all(problem, state, parts)
     if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
         log_ratio = -math.inf
-    accepted = _decide(rng, problem, chain, which <= at.WIDTH, which >= at.NOISE, log_ratio)
+    reshapes = which <= at.WIDTH and (which != at.EDGE_TAIL or state.number[at.EDGE] > 0)
+    accepted = _decide(rng, problem, chain, reshapes, which >= at.NOISE, log_ratio)
     if not accepted:
         _undo(problem, chain, which, unit, stretched)
     rung.step[which] = tune(rung, rung.step[which], accepted)

@@ -23,7 +23,7 @@ def fill_curves(
     """Compute a state's curves and likelihood from its parameters alone."""
     problem_at = by_reference(problem)
     sum_parts(problem_at, state, parts, curves)
-    fill_baseline(problem_at, parts, coefficients, curves[at.BASELINE])
+    fill_baseline(problem_at, state.shared, parts, coefficients, curves[at.BASELINE])
     state.log_likelihood = noise.log_likelihood(
         problem_at, state.shared, curves[at.FLUX], curves[at.BASELINE], curves
     )
