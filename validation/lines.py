@@ -164,7 +164,7 @@ if __name__ == "__main__":
     spectra = int(sys.argv[1]) if sys.argv[1:] else 400
     with ProcessPoolExecutor() as pool:
         trials = list(pool.map(trial, range(spectra)))
-        checks = [*rank_checks(trials), *count_checks(trials), *evidence_checks(pool.map, 18, 4)]
+        checks = [*rank_checks(trials), *count_checks(trials), *evidence_checks(pool.map, 18, 8)]
     print(f"{sum(not each[3] for each in trials)} of {spectra} fits did not converge.\n")
     print("| check | found | p |\n|---|---|---|")
     for name, found, p in checks:

@@ -6,6 +6,7 @@ Every fit that is compared is made by a new process, which loads the kernels fro
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -89,6 +90,15 @@ def test_a_spectrum_that_kills_its_process_fails_alone(monkeypatch, table):
     outcomes = dict(dispatch.fit_each(tasks, len(tasks), QUICK, 1, {}, 2, None))
     assert outcomes.pop("fatal").status == "failed"
     assert {k: one.count for k, one in outcomes.items()} == {k: k % 3 for k in range(8)}
+
+
+def test_a_spectrum_that_cannot_be_sent_fails_alone(monkeypatch):
+    monkeypatch.setattr(dispatch, "MOST_ON_THREADS", 0)
+    tasks = [(k, InMemory(Spectrum(X, 0 * X))) for k in range(300)]
+    tasks[200] = 200, InMemory(threading.Lock())
+    outcomes = list(dispatch.fit_each(tasks, len(tasks), QUICK, 1, {}, 2, None))
+    assert sorted(k for k, _ in outcomes) == list(range(300))
+    assert [k for k, one in outcomes if one.status != "blank"] == [200]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_answer(table, expected, tmp_path):

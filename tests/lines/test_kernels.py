@@ -102,6 +102,13 @@ def test_opacity_saturates_the_summed_multiplet(opacity, mixing, sign):
     assert figures[0, 2] == pytest.approx(np.trapezoid(expected, x), rel=3e-3)  # and what is beyond
 
 
+@pytest.mark.parametrize("kind", [at.DIP, at.SWELL, at.SPIKE])
+def test_a_stray_has_no_multiplet_in_its_area(kind):
+    model = LineModel(multiplet=[(0, 1), (30, 2)])
+    flux, figures = flux_of(model, [line(80.45, 1 if kind == at.SPIKE else 9, -4, kind)])
+    assert figures[0, 2] == pytest.approx(flux.sum())
+
+
 def test_step_rises_by_its_share_of_the_height():
     flat, stepped = (
         flux_of(LineModel(height=(0, 9)), [line(100, 10, 4)], {at.STEP: step})[0]

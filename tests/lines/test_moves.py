@@ -29,8 +29,9 @@ def assert_means(values, expected):
 
 def sample(problem, model, moves, log_prior, sweeps=3000, guide_beta=0.0):
     with tuned_ladder(problem, model, log_prior, beta=0.0, runs=RUNS) as ladder:
-        size = problem.setup["size_high"] / 3
-        hints = [(at.LINE, at.NOBODY, 20, 20, size), (at.LINE, at.NOBODY, 55, 16, 2.5 * size)]
+        low, high = problem.setup["size_low"], problem.setup["size_high"]
+        sizes = np.maximum([high / 3, high / 1.2], low)
+        hints = [(at.LINE, at.NOBODY, 20, 20, sizes[0]), (at.LINE, at.NOBODY, 55, 16, sizes[1])]
         ladder.problem = problem._replace(hints=np.array(hints, at.PART))
         if moves:
             ladder.set_rungs(moves=[moves.get(move, 0) for move in range(at.MOVES)])
@@ -70,6 +71,15 @@ def test_each_line_move_returns_the_prior(name, move, guide_beta):
     low, high = problem.setup["level_low"], problem.setup["level_high"]
     level = (draws.coefficients - low) / (high - low)
     assert_means(np.concatenate([level, level**2], -1), [1 / 2, 1 / 2, 1 / 3, 1 / 3])
+
+
+@pytest.mark.parametrize("move", [at.TRADE, at.SPLIT, *OF_GROUPS])
+@pytest.mark.parametrize("size", [{"height": 30}, {"area": 300}])
+def test_each_move_returns_the_prior_of_a_fixed_size(size, move):
+    problem, model = problem_of(SPECTRUM, LineModel(fwhm=(8, 40), **size, **PLAIN))
+    draws = sample(problem, model, {at.JUMP: 1, move: 12}, np.log(COUNT_PRIOR))
+    assert_means(draws.states["number"][..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
+    assert_means(per_draw(draws.parts, at.LINE, (draws.parts["fwhm"] - 8) / 32), 0)
 
 
 def test_default_model_returns_the_prior_of_shared_parameters_and_strays():

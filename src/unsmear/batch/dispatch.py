@@ -1,11 +1,11 @@
 """Where spectra are fitted: on threads, in worker processes, or on a Dask cluster."""
 
 import gc
-import math
 import os
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import closing
@@ -34,7 +34,7 @@ Finished = Generator[tuple[str, Outcome], None, None]
 MOST_ON_THREADS = 100
 _QUEUED_PER_WORKER = 3
 _LEAST_QUEUED_ON_CLUSTER = 256  # It may yet grow.
-_PARCEL_SECONDS, _LARGEST_PARCEL = 0.1, 32  # Sending costs about as much as a small fit.
+_PARCEL_SECONDS, _LARGEST_PARCEL = 0.5, 16  # Sending costs about as much as a small fit.
 
 
 def fit_each(
@@ -62,8 +62,8 @@ def _on_threads(fit: Fit, tasks: Iterator[Task], cores: int) -> Finished:
     with workers(cores) as pool:
         try:
             submit = partial(pool.submit, partial(_quietly, fit, stop=stop))
-            for parcel, sent in _finishing(submit, tasks, _QUEUED_PER_WORKER * cores):
-                yield from _outcomes(parcel, sent)
+            for (key, _), result in _finishing(submit, tasks, _QUEUED_PER_WORKER * cores, 1):
+                yield key, _outcome(result)
         finally:
             stop.set()
 
@@ -99,11 +99,12 @@ def _in_one_pool(
 
     try:
         while_whole = iter(lambda: None if lost else next(tasks, None), None)
-        for parcel, sent in _finishing(submit, while_whole, queued, cores if queued > 1 else 0):
-            if isinstance(sent.exception(), BrokenExecutor):
-                lost += parcel
+        largest = _LARGEST_PARCEL if queued > 1 else 1
+        for task, result in _finishing(submit, while_whole, queued, largest):
+            if isinstance(result, BrokenExecutor):
+                lost.append(task)
             else:
-                yield from _outcomes(parcel, sent)
+                yield task[0], _outcome(result)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
@@ -116,50 +117,57 @@ def _on_cluster(fit: Fit, tasks: Iterator[Task], scheduler: Scheduler) -> Finish
         queued = max(_QUEUED_PER_WORKER * machines.width(), _LEAST_QUEUED_ON_CLUSTER)
         submit = partial(machines.readers.submit, partial(_quietly, fit))
         try:
-            with closing(_finishing(submit, tasks, queued, machines.width())) as finishing:
-                for parcel, sent in finishing:
-                    yield from _outcomes(parcel, sent)
+            with closing(_finishing(submit, tasks, queued, _LARGEST_PARCEL)) as finishing:
+                for (key, _), result in finishing:
+                    yield key, _outcome(result)
         except CancelledError:
             raise InputError("The Dask scheduler dropped the work, or went away.") from None
 
 
 def _finishing(
-    submit: Callable[[list[Source]], Sent], tasks: Iterator[Task], queued: int, cores: int = 0
-) -> Generator[tuple[list[Task], Sent], None, None]:
+    submit: Callable[[list[Source]], Sent], tasks: Iterator[Task], queued: int, largest: int
+) -> Generator[tuple[Task, Outcome | BaseException], None, None]:
     """Only `queued` parcels are out at a time, so memory does not grow with the number of tasks.
 
-    A parcel holds one task; or, given the `cores` at work, as many as one does in a moment.
+    Parcels grow while workers finish them. What is left of one, or fails with it, goes singly.
     """
     out: dict[Sent, list[Task]] = {}
-    start, done, size = time.monotonic(), 0, 1
+    singly: deque[Task] = deque()
+    size = 1
     try:
         while True:
-            while len(out) < queued and (parcel := list(islice(tasks, size))):
+            while len(out) < queued:
+                parcel = [singly.popleft()] if singly else list(islice(tasks, size))
+                if not parcel:
+                    break
                 out[submit([source for _, source in parcel])] = parcel
             if not out:
                 return
             for sent in wait(out, return_when=FIRST_COMPLETED).done:
-                if not done:  # Workers take a while to start.
-                    start = time.monotonic()
-                done += len(out[sent])
-                yield out.pop(sent), sent
-            if cores:
-                moments = 1 + (time.monotonic() - start) / _PARCEL_SECONDS
-                size = min(math.ceil(done / cores / moments), _LARGEST_PARCEL)
+                parcel, error = out.pop(sent), sent.exception()
+                results = sent.result() if error is None else [error] * (len(parcel) == 1)
+                yield from zip(parcel, results, strict=False)
+                singly += parcel[len(results) :]
+                size = min(size + 1, largest) if len(results) == len(parcel) else (size + 1) // 2
     finally:
         for sent in out:
             sent.cancel()
 
 
-def _outcomes(parcel: list[Task], sent: Sent) -> Iterator[tuple[str, Outcome]]:
-    error = sent.exception()
-    failed = [Outcome("failed", explained(error))] * len(parcel) if error else None
-    return zip((key for key, _ in parcel), failed or sent.result(), strict=True)
+def _outcome(result: Outcome | BaseException) -> Outcome:
+    return result if isinstance(result, Outcome) else Outcome("failed", explained(result))
 
 
 def _quietly(fit: Fit, sources: list[Source], stop: threading.Event | None = None) -> list[Outcome]:
+    """The first, and as many more as begin within a moment: other workers may be idle."""
+    outcomes: list[Outcome] = []
+    end = time.monotonic() + _PARCEL_SECONDS
     with unseen(stop):
-        return [fit(source) for source in sources]
+        for source in sources:
+            if outcomes and time.monotonic() > end:
+                break
+            outcomes.append(fit(source))
+    return outcomes
 
 
 def _start_worker(parent: int) -> None:

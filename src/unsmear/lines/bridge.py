@@ -14,6 +14,7 @@ from unsmear.lines.mixture import Mixture
 _EVERY, _PILOT_SWEEPS = 4, 800
 # The mixture's draws are cheap and independent, so it gives more, and the bridge leans on it.
 _DRAWS_PER_DRAW, _LEAN = 12, 4.0  # the latter in ln
+_STALE = 0.4  # of the pilot's share on the chart
 
 
 class Bridge:
@@ -26,9 +27,11 @@ class Bridge:
         """`ladder` is warmed up, at a fixed count."""
         self.ladder, self.overlap, self._guess = ladder, 0.0, 0.0
         self._batches: list[Floats] = []
+        self._shares: list[float] = []  # of the draws on the chart: the pilot's, then each block's
         pilot = self._draws(_PILOT_SWEEPS)
         self._chart = Chart.commonest(ladder.problem, pilot)
-        vectors, _ = self._chart.vectors(pilot)
+        vectors, on_chart = self._chart.vectors(pilot)
+        self._shares.append(on_chart.mean())
         if not 0 < 5 * vectors.shape[1] < len(vectors):
             return
         self._mixture = Mixture(vectors, ladder.rng)
@@ -48,6 +51,7 @@ class Bridge:
     def _log_ratios(self, sweeps: int, each: int) -> tuple[Floats, Floats]:
         """ln(posterior / mixture) at draws from the one, and at `each` as many from the other."""
         vectors, on_chart = self._chart.vectors(self._draws(sweeps))
+        self._shares.append(on_chart.mean())
         both = np.vstack([vectors, self._mixture.draw(self.ladder.rng, each * on_chart.size)])
         pieces = np.array_split(both, len(self.ladder))
         values = np.hstack(list(self.ladder.pool.map(self._log_ratio, pieces)))
@@ -67,6 +71,12 @@ class Bridge:
         for _ in range(blocks):  # one at a time, since the draws take room
             terms = self._terms(self._log_ratios(sweeps, _DRAWS_PER_DRAW))
             self._batches.append(batch_means(terms))
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the runs have since found a better mode, and left the chart for it."""
+        later = self._shares[len(self._shares) // 2 :]
+        return len(later) > 2 and bool(np.mean(later) < _STALE * self._shares[0])
 
     def estimate(self) -> tuple[Floats, Floats]:
         """ln evidence and its error, as arrays of one value."""

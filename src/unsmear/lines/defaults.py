@@ -52,7 +52,8 @@ def with_choices(model: LineModel, max_lines: int | None) -> LineModel:
     defaults = {
         "widths": {float: "shared", tuple: "free"}.get(type(model.fwhm), "pooled"),
         "wings": model.noise == "auto" or (model.noise == "poisson" and model.shape == "auto"),
-        **dict.fromkeys(("opacity", "anomalies"), is_loose_multiplet),
+        "opacity": is_loose_multiplet and model.area is None,
+        "anomalies": is_loose_multiplet,
         "step": model.baseline == "smooth",
         "count_prior": MEAN_COUNT if free_lines is None else (1.0,) * (max(free_lines, 0) + 1),
     }

@@ -20,7 +20,7 @@ _RUNS = 8
 _LEAST_OVERLAP, _FAIR_OVERLAP, _CLOSE_OVERLAP = 0.003, 0.5, 0.9
 _FINE = 0.04  # in ln evidence
 _ANCHOR_SHARE, _CROWDING_SHARE = 0.55, 0.3  # of the error allowed
-_LEAST_SWEEPS, _BLOCK_SECONDS = 200, 0.02
+_LEAST_SWEEPS, _BLOCK_SECONDS, _BLOCKS_FOR_SLOW_MODES = 200, 0.02, 12
 
 
 def log_evidences(
@@ -40,9 +40,12 @@ def log_evidences(
     left = allowed
     for count in counts:
         anchors = count == visits.lowest < visits.highest
-        job = easy.get(count) or _absolute(posterior, count)
+        job = easy.get(count) or _absolute(at_count(posterior, count))
         share = _ANCHOR_SHARE if anchors else 1.0
         value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
+        while isinstance(job, Bridge) and job.is_stale:
+            job = _absolute(job.ladder)
+            value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
         rows = linked if anchors else slice(count, count + 1)
         values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
         variances[rows] += spread**2
@@ -84,30 +87,34 @@ def at_count(posterior: Ladder, count: int) -> Ladder:
     """A new ladder, warmed up with this many free lines."""
     ladder = posterior.branch(_RUNS)
     ladder.drop_weakest_lines(count)
-    # Strays stand in for missing lines in many ways, and only slow cooling finds the best.
-    draws = DRAWS if ladder.problem.setup["rate"][list(at.STRAYS)].any() else FEW_DRAWS
+    draws = DRAWS if _has_slow_modes(ladder) else FEW_DRAWS
     log_prior = np.where(np.arange(count + 1) == count, 0.0, -np.inf)
     warm_up(ladder, log_prior, Schedule.of(ladder.problem, draws))
     return ladder
 
 
-def _absolute(posterior: Ladder, count: int) -> Bridge | SteppingStone:
-    ladder = at_count(posterior, count)
+def _has_slow_modes(ladder: Ladder) -> bool:
+    """Strays stand in for lines in many ways, which a short run neither finds nor feels."""
+    return bool(ladder.problem.setup["rate"][list(at.STRAYS)].any())
+
+
+def _absolute(ladder: Ladder) -> Bridge | SteppingStone:
     bridge = Bridge(ladder)
     return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(ladder)
 
 
 def refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -> Floats:
-    """Values and errors, once every error is within `target` or `budget` is spent."""
+    """Values and errors, once all are within `target`, `budget` is spent or a bridge is stale."""
     ladder = job.ladder
     sweeps = max(_LEAST_SWEEPS, 32 * min(round(_BLOCK_SECONDS / ladder.sweep_cost() / 32), 50))
-    blocks, done = 1, 0
+    blocks, done = _BLOCKS_FOR_SLOW_MODES if _has_slow_modes(ladder) else 1, 0
+    blocks = max(min(blocks, int((budget - ladder.work) / (2 * sweeps * ladder.sweep_cost()))), 1)
     while True:
         job.advance(sweeps, blocks)
         done += blocks
         values, errors = job.estimate()
         shortfall = (errors.max() / target) ** 2
-        if shortfall <= 1 or ladder.work >= budget:
+        if shortfall <= 1 or ladder.work >= budget or (isinstance(job, Bridge) and job.is_stale):
             return np.array([values, errors])
         affordable = (budget - ladder.work) / (sweeps * ladder.sweep_cost())
         blocks = math.ceil(min(done * min(0.6 * (shortfall - 1), 1), affordable, 30))

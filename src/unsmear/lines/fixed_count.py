@@ -30,6 +30,7 @@ class FixedCountModel:
         points, model = resolve(spectrum, replace(with_count(model, count), wings=False), None)
         self.model, problem = model, build_problem(points, model)
         problem.setup["rate"][at.OUTSIDE :], problem.setup["longest_correlation"] = 0, np.inf
+        problem.setup["quantiles"][at.EDGE_TAIL] = 0
         known, free = len(model.known), count - len(model.known)
         lines = np.full(
             free, np.array((at.LINE, at.NOBODY, 0, 1, problem.setup["size_low"]), at.PART)

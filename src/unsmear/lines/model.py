@@ -41,7 +41,7 @@ class LineModel:
         opacity: Whether lines may be optically thick, which flattens them and evens out a
             multiplet.
         anomalies: Whether the ratios may be off by up to 40%. Both are allowed by default for a
-            multiplet under noise "auto".
+            multiplet under noise "auto"; opacity only if no `area` is stated.
         known: Positions of lines that are there for certain.
         wings: Whether a line may have uncounted shoulders and broad wings.
         baseline: A smooth curve, a polynomial or nothing.
@@ -130,6 +130,8 @@ class LineModel:
             low, high = bounds(getattr(self, name))
             if low < 0 or high == 0:
                 raise InputError(f'{name} must be positive. For dips, set sign to "absorption".')
+        if self.opacity and self.area is not None:
+            raise InputError("opacity cannot go with a prior on area. State one on height.")
         if self.fwhm is not None and bounds(self.fwhm)[0] <= 0:
             raise InputError(f"fwhm must be above zero, not {self.fwhm}.")
         for name in ("position", "level"):

@@ -11,10 +11,12 @@ from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.elementary import total
 from unsmear.kernels.lines.layout import Problem, Record, Records, Snapshots
 from unsmear.kernels.lines.profiles import (
+    GAUSSIAN_AREA,
     add_peak,
     add_saturated,
     height_per_size,
     member_ratio,
+    peak_area,
     unit_area,
 )
 from unsmear.kernels.lines.tempering import fill_curves
@@ -89,6 +91,17 @@ def _opaque_area(problem: Problem, shared: Floats, fwhm: float, grid: Floats) ->
     return float(area)
 
 
+@routine
+def _area_per_height(problem: Problem, shared: Floats, part: Record, grid: Floats) -> float:
+    if part.kind <= at.WING and shared[at.OPACITY] > 0.0:
+        return _opaque_area(problem, shared, part.fwhm, grid)
+    if part.kind <= at.WING:
+        return float(part.fwhm * unit_area(problem, shared))
+    if part.kind == at.DIP:
+        return float(part.fwhm * peak_area(problem, shared))
+    return float(part.fwhm * (GAUSSIAN_AREA if part.kind == at.SWELL else part.kind == at.SPIKE))
+
+
 @kernel
 def measure_parts(problem: Problem, snapshots: Snapshots) -> Floats:
     """(draws, slots, 4): POSITION, HEIGHT, AREA and FWHM. A line's include its wings."""
@@ -100,9 +113,7 @@ def measure_parts(problem: Problem, snapshots: Snapshots) -> Floats:
             part = parts[slot]
             if part.kind != at.EMPTY:
                 height = part.size * height_per_size(problem, state.shared, part)
-                area = part.fwhm * unit_area(problem, state.shared)
-                if state.shared[at.OPACITY] > 0.0 and part.kind <= at.WING:
-                    area = _opaque_area(problem, state.shared, part.fwhm, grid)
+                area = _area_per_height(problem, state.shared, part, grid)
                 out[draw, slot, POSITION], out[draw, slot, FWHM] = part.position, part.fwhm
                 out[draw, slot, HEIGHT], out[draw, slot, AREA] = height, height * area
         for slot in range(state.used):

@@ -49,19 +49,23 @@ def member_ratio(problem: Problem, shared: Floats, member: int) -> float:
 
 
 @routine
-def unit_area(problem: Problem, shared: Floats) -> float:
-    """The area of a line of unit height and FWHM, over all members of its multiplet."""
+def peak_area(problem: Problem, shared: Floats) -> float:
+    """At unit height and FWHM."""
     if problem.table.size:
         row, next_row, share = _table_rows(problem.table, shared[at.MIXING])
-        area = (1 - share) * problem.table[row, -1] + share * problem.table[next_row, -1]
-    else:
-        below, above = _side_mixings(shared)
-        mixing = 0.5 * (below * (1 - shared[at.SKEW]) + above * (1 + shared[at.SKEW]))
-        area = GAUSSIAN_AREA + mixing * (_LORENTZIAN_AREA - GAUSSIAN_AREA)
+        return float((1 - share) * problem.table[row, -1] + share * problem.table[next_row, -1])
+    below, above = _side_mixings(shared)
+    mixing = 0.5 * (below * (1 - shared[at.SKEW]) + above * (1 + shared[at.SKEW]))
+    return float(GAUSSIAN_AREA + mixing * (_LORENTZIAN_AREA - GAUSSIAN_AREA))
+
+
+@routine
+def unit_area(problem: Problem, shared: Floats) -> float:
+    """The same for a thin line, over all members of its multiplet."""
     ratios = 0.0
     for member in range(problem.members.shape[0]):
         ratios += member_ratio(problem, shared, member)
-    return float(area * ratios)
+    return peak_area(problem, shared) * ratios
 
 
 @routine

@@ -2,6 +2,7 @@
 
 A blend's posterior is a thin, bent ridge, which a plain step leaves. Here a few Newton steps find
 it again, and the group is drawn from the Gaussian there. The way back is worked out likewise.
+Sizes must be free.
 """
 
 import math
@@ -94,7 +95,7 @@ def _decide(rng: Generator, problem: Problem, chain: Chain, group: Group, log_ra
 def resize(rng: Generator, problem: Problem, chain: Chain) -> None:
     """Scale one part, while the others make up for it."""
     slot, rung = edits.pick_part(rng, chain, at.LINE, at.WING), chain.rung
-    if slot == at.NOBODY or problem.setup.size_low == problem.setup.size_high:
+    if slot == at.NOBODY:
         return
     group = groups.begin(rng, problem, chain, slot, at.NOBODY, slot)
     if group.members < 2:
@@ -139,6 +140,7 @@ def join_or_leave(rng: Generator, problem: Problem, chain: Chain) -> None:
         return
 
     log_ratio, used = -groups.log_prior(problem, chain, group), state.used
+    chain.proposed[slot] = parts[slot]
     old, new = chain.backup[slot], chain.proposed[slot]
     tied = proposals.ties_widths(rng, problem, chain)
     new.kind, new.parent = at.EMPTY if dies else at.LINE, at.NOBODY

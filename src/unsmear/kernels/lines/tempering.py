@@ -33,10 +33,13 @@ def fill_curves(
 def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
     if move == at.GLIDE:
         glide(rng, problem, chain)
-    elif move == at.RESIZE:
-        refits.resize(rng, problem, chain)
-    elif move == at.JOIN:
-        refits.join_or_leave(rng, problem, chain)
+    elif move == at.RESIZE or move == at.JOIN:
+        if problem.setup.size_low == problem.setup.size_high:
+            return
+        if move == at.RESIZE:
+            refits.resize(rng, problem, chain)
+        else:
+            refits.join_or_leave(rng, problem, chain)
     elif move == at.NUDGE:
         walks.nudge(rng, problem, chain)
     elif move == at.TRADE:
