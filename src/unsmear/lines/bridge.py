@@ -13,7 +13,7 @@ from unsmear.lines.mixture import Mixture
 
 _EVERY, _PILOT_SWEEPS = 4, 800
 # The mixture's draws are cheap and independent, so it gives more, and the bridge leans on it.
-_DRAWS_PER_DRAW, _LEAN = 12, 4.0  # the latter in ln
+_DRAWS_PER_DRAW, _LEAN = 16, 4.0  # the latter in ln
 _STALE = 0.4  # of the pilot's share on the chart
 
 
@@ -35,7 +35,7 @@ class Bridge:
         if not 0 < 5 * vectors.shape[1] < len(vectors):
             return
         self._mixture = Mixture(vectors, ladder.rng)
-        log_ratios = self._log_ratios(_PILOT_SWEEPS // 2, 1)
+        log_ratios = self._log_ratios(_PILOT_SWEEPS // 4, 2)
         if not all(np.isfinite(each).any() for each in log_ratios):
             return
         self._guess = float(np.median(log_ratios[0][np.isfinite(log_ratios[0])]))

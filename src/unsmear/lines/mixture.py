@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from unsmear.base.arrays import Floats
 
-_MOST_COMPONENTS, _ITERATIONS = 6, 10
+_MOST_COMPONENTS, _ITERATIONS = 6, 7
 
 
 class Mixture:

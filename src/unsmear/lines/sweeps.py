@@ -21,8 +21,9 @@ def planned_moves(
     rate, points = problem.setup["rate"].tolist(), problem.points.shape[1]
     search = min(points / max(200, 20 * float(problem.setup["points_per_fwhm"])), _MOST_SEARCH)
     strays = [number[kind] for kind in at.STRAYS if rate[kind]]
-    # Newton steps pay only where the guide's weights are the true ones.
-    refits = is_cold and problem.setup["likelihood"] != at.FLEXIBLE
+    # Newton steps pay only where the guide's weights are the true ones, and widths bend the ridge.
+    is_exact = problem.setup["likelihood"] != at.FLEXIBLE
+    refits = is_cold and is_exact and problem.setup["widths"] != at.ONE_WIDTH
     moves = {
         at.NUDGE: 1 + parts,
         at.TRADE: 0.7 * parts * (parts > 1.2),
