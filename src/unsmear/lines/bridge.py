@@ -6,7 +6,7 @@ from scipy.special import expit
 from unsmear.base.arrays import Floats
 from unsmear.kernels.lines.layout import Snapshots
 from unsmear.lines.chart import Chart
-from unsmear.lines.convergence import batch_means, error_of_batches
+from unsmear.lines.convergence import batch_means, standard_error
 from unsmear.lines.features import flattened
 from unsmear.lines.ladder import Ladder
 from unsmear.lines.mixture import Mixture
@@ -83,4 +83,4 @@ class Bridge:
         batches = np.concatenate(self._batches, axis=1)
         means = batches.mean(axis=(0, 1))
         value = self._guess + np.diff(np.log(means))
-        return value, error_of_batches(np.diff(batches / means))
+        return value, standard_error(np.diff(batches / means))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats
 
-_BATCHES, _MANY_BATCHES = 4, 16
+_BATCHES = 4
 
 
 def batch_means(values: NDArray[Any], blocks: int = 1) -> Floats:
@@ -29,19 +29,6 @@ def standard_error(values: NDArray[Any]) -> Floats:
     between_runs = batches.mean(axis=1).var(axis=0, ddof=1) / runs
     between_batches = batches.var(axis=(0, 1), ddof=1) / (runs * _BATCHES)
     return np.asarray(np.sqrt(np.maximum(between_runs, between_batches)))
-
-
-def error_of_batches(batches: Floats) -> Floats:
-    """The same from `batch_means` of hundreds of sweeps each.
-
-    Many batches fix the error better than a few runs do, unless the runs plainly disagree more.
-    """
-    coarse, runs = standard_error(batches), len(batches)
-    if batches.shape[1] < _MANY_BATCHES:
-        return coarse
-    means = batch_means(batches, _MANY_BATCHES // _BATCHES)
-    fine = means.std(axis=(0, 1), ddof=1) / np.sqrt(runs * _MANY_BATCHES)
-    return np.where(coarse > fine * (1 + np.sqrt(2 / (runs - 1))), coarse, fine)
 
 
 def scale_reduction(values: Floats) -> float:

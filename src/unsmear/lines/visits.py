@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsmear.base.arrays import Floats
-from unsmear.lines.convergence import batch_means, error_of_batches
+from unsmear.lines.convergence import batch_means, standard_error
 from unsmear.lines.ladder import Ladder
 
 _LEVELLING_ROUNDS, _LEVELLING_SWEEPS = 12, 250
@@ -45,7 +45,7 @@ class Visits:
         batches = np.concatenate(self._batches, axis=1)
         shares = np.maximum(batches.mean(axis=(0, 1)), 1e-12)
         values, relative = np.log(shares) - self._log_prior, batches / shares
-        errors = error_of_batches(relative - relative[..., :1])
+        errors = standard_error(relative - relative[..., :1])
         return values - values[0], np.where(shares > 1e-12, errors, _UNSEEN_ERROR)
 
 
