@@ -165,7 +165,8 @@ def test_an_arctangent_or_fermi_edge_is_no_line(edge):
 def test_rounding_is_the_noise_of_a_simulated_spectrum():
     x = np.arange(1400.0)
     fit = fit_of(np.round(lorentzian(300, 1, 8, x) + lorentzian(1100, 2, 8, x), 3), x)
-    assert positions(fit.lines) == pytest.approx([300, 1100], abs=0.1)
+    first, second = fit.lines
+    assert holds(first.position, 300) and holds(second.position, 1100)
 
 
 MEMBERS = ((-45, 0.43), (-4, 0.43), (0, 1), (6, 0.71), (40, 0.71))
