@@ -139,6 +139,9 @@ def test_the_shortcut_for_a_shared_grid_gives_the_same_integrals(build):
         form = build(values, nodes).read().form
         expected = form.masses(basis.cells) @ basis.heights
         np.testing.assert_allclose(integrals(form), expected, atol=1e-12)
+        weights, places = rng.random(30), rng.integers(3, size=30)
+        sums = [weights[places == place] @ expected[places == place] for place in range(4)]
+        np.testing.assert_allclose(integrals.summed(form, weights, places, 4), sums, atol=1e-11)
 
 
 def test_far_tails_of_a_gaussian_keep_their_digits():

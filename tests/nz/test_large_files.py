@@ -81,6 +81,34 @@ def test_a_file_is_read_in_chunks_in_any_order(tmp_path, suffix):
         np.testing.assert_array_equal(chunk.form.values, COLUMNS["pdf"][chunk.rows])
 
 
+@pytest.mark.parametrize(
+    ("of_file", "of_dataset"),
+    [
+        ({"userblock_size": 1024}, {}),
+        ({"userblock_size": 1024}, {"data": None, "fillvalue": 0.5}),
+        ({"libver": "latest"}, {"dtype": ">f8"}),
+        ({}, {"dtype": "f2"}),
+        ({}, {"compression": "gzip"}),
+    ],
+)
+@pytest.mark.parametrize("linked", [False, True])
+def test_any_storage_of_hdf5_gives_what_h5py_reads(tmp_path, of_file, of_dataset, linked):
+    with h5py.File(path := tmp_path / "a.h5", "w", **of_file) as file:
+        stored = {"data": COLUMNS["pdf"], "dtype": "f4"} | of_dataset
+        expected = file.create_dataset("pdf", COLUMNS["pdf"].shape, **stored)[:]
+    if linked:
+        with h5py.File(path := tmp_path / "b.h5", "w") as file:
+            file["pdf"] = h5py.ExternalLink("a.h5", "pdf")
+    np.testing.assert_array_equal(read_catalog(path, grid=NODES).read().form.values, expected)
+
+
+def test_rows_that_are_not_yet_flushed_are_read(tmp_path):
+    with h5py.File(write(tmp_path / "a.h5", COLUMNS), "r+") as file:
+        (pdfs := file["pdf"])[-1] = 7
+        found = read_catalog(tmp_path / "a.h5", **OPTIONS).read().form.values
+        np.testing.assert_array_equal(found, pdfs[:])
+
+
 def test_many_files_give_the_answer_of_one(tmp_path):
     for name, rows in {
         "a.h5": slice(1),

@@ -17,9 +17,9 @@ from unsmear.base.errors import InputError
 FileName = str | os.PathLike[str]
 
 _GZIP = b"\x1f\x8b"
+_HDF5, _HDF5_STARTS = b"\x89HDF\r\n", (0, 512, 1024, 2048, 4096)  # A block of the user's may lead.
 _SIGNATURES = {
     b"SIMPLE  =": "fits",
-    b"\x89HDF": "hdf5",
     b"PAR1": "parquet",
     b"\x93NUMPY": "numpy",
     b"PK\x03\x04": "workbook",
@@ -43,9 +43,11 @@ def matching_files(path: Path) -> list[Path]:
 def file_kind(path: Path) -> str:
     """The kind of file, from its first bytes: instruments and people choose suffixes freely."""
     with reading(path), open_bytes(path) as file:
-        start = file.read(16)
+        start = file.read(max(_HDF5_STARTS) + len(_HDF5))
     if not start:
         raise InputError(f"{path} is empty.")
+    if any(start.startswith(_HDF5, place) for place in _HDF5_STARTS):
+        return "hdf5"
     kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
     if kind == "pickle":
         raise pickle_refusal(path)

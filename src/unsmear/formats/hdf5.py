@@ -1,9 +1,10 @@
 """Tables from HDF5 files. Nothing here unpickles."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +44,42 @@ def hdf5_tables(path: Path) -> list[Table]:
                     Table(str(path), fields, item.name.strip("/"), header=_attributes(file, item))
                 )
     return tables
+
+
+@dataclass(frozen=True)
+class Extent:
+    """An array that lies in a file as it does in memory.
+
+    Threads can read it together, which h5py's lock forbids, and it holds no file open.
+    """
+
+    path: Path
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, column: Any) -> Self | None:
+        """None for a dataset in chunks, of an odd type or still being written."""
+        import h5py
+
+        is_plain = (
+            isinstance(column, h5py.Dataset)
+            and column.file.mode == "r"
+            and column.dtype.kind in "fiu"
+            and column.id.get_type() == h5py.h5t.py_create(column.dtype)
+            and column.id.get_storage_size() == column.nbytes
+        )
+        if not is_plain or (offset := column.id.get_offset()) is None:
+            return None
+        return cls(Path(column.file.filename).absolute(), offset, column.shape, column.dtype)
+
+    def __getitem__(self, rows: slice) -> Any:
+        wanted, inner = range(self.shape[0])[rows], self.shape[1:]
+        width = math.prod(inner)
+        start = self.offset + wanted.start * width * self.dtype.itemsize
+        values = np.fromfile(self.path, self.dtype, len(wanted) * width, offset=start)
+        return values.reshape(len(wanted), *inner)
 
 
 def _attributes(*items: Any) -> dict[str, Any]:

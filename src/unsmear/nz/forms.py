@@ -94,11 +94,13 @@ class Piecewise(Form):
         return float(self.nodes[0, -1]) if len(self.nodes) == 1 else 0.0
 
     def inspect(self) -> Inspection:
-        nodes, values = _doubles(self.nodes), self.native_values()
-        each, size = np.arange(len(self)), values.shape[1]
-        total, least, peak, first, last = outline_rows(values)
+        nodes, outlines = _doubles(self.nodes), outline_rows(self.native_values())
+        each, size = np.arange(len(self)), self.values.shape[1]
+        total, least, peak, first, last, ends, zeros_beyond, bottom, top = (
+            outlines[name].copy() for name in outlines.dtype.fields or ()
+        )
         spike = (peak > 0.98 * total) & (size >= 30)
-        at_edge = (values[:, 0] == peak) | (values[:, -1] == peak)
+        at_edge = (bottom == peak) | (top == peak)
         faults = first_fault(
             (Fault.NOT_FINITE, ~np.isfinite(total + nodes.sum(axis=1))),
             (Fault.SENTINEL, (least <= PLAUSIBLE[0]) & (least < -peak)),
@@ -109,11 +111,9 @@ class Piecewise(Form):
         )
         before, after = np.maximum(first - 1, 0), np.minimum(last + 1, size - 1)
         # A cut at a share of the peak ends both tails, from about that height, in exact zeros.
-        ends = np.maximum(values[each, first], values[each, last]) / peak
-        clipped = (values[each, before] == 0) & (values[each, after] == 0) & (last - first > 5)
-        faults |= Fault.CLIPPED * (clipped & (ends > 2e-3))
+        faults |= Fault.CLIPPED * (zeros_beyond & (last - first > 5) & (ends > 2e-3 * peak))
         faults |= Fault.DIPS_BELOW_ZERO * (least < 0)
-        faults |= Fault.RUNS_OFF_GRID * (values[:, -1] > 0.2 * peak)
+        faults |= Fault.RUNS_OFF_GRID * (top > 0.2 * peak)
         faults |= Fault.INNER_SPIKE * (spike & ~at_edge)
         nodes = np.broadcast_to(nodes, (len(self), nodes.shape[1]))
         if nodes.shape[1] > size:

@@ -1,15 +1,16 @@
 """Integrals of many PDFs against the same few functions, which is most of a pass's work."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats
-from unsmear.kernels.nz.rows import CELLS_PER_KNOT, normalise_rows, tent_integrals
+from unsmear.base.arrays import Floats, Ints
+from unsmear.kernels.nz.rows import CELLS_PER_KNOT, add_rows, normalise_rows, tent_integrals
 from unsmear.nz.forms import Form, Piecewise
 
 _BAND = 16  # columns multiplied at a time
+_CACHED = 200_000  # values
 
 
 class Banded:
@@ -71,16 +72,28 @@ class Integrals:
             self._heights = Tents.of(heights, precision) or Banded(heights, precision)
         self._grid: tuple[NDArray[Any], Floats, Banded] | None = None
 
-    def __call__(self, form: Form, sums: Floats | None = None) -> Floats:
-        """(row, function); or, with `sums` (sum, row), those weighted sums of the rows."""
-        if isinstance(form, Piecewise) and len(form.nodes) == 1:
-            # On a shared grid the integrals are linear in the values, so the cells can be skipped.
+    def __call__(self, form: Form) -> Floats:
+        """(row, function)."""
+        if not _shares_a_grid(form):
+            return self.of_masses(form.masses(self.cells, self._precision))
+        areas, matrix = self._on_grid(form)
+        values: Floats = np.empty(form.values.shape, self._precision)
+        normalise_rows(form.native_values(), areas, values)
+        return matrix.after(values)
+
+    def summed(self, form: Form, weights: Floats, places: Ints, size: int) -> Floats:
+        """(place, function): the weighted sum of the rows at each of `size` places."""
+        if _shares_a_grid(form):
             areas, matrix = self._on_grid(form)
-            values: Floats = np.empty(form.values.shape, self._precision)
-            normalise_rows(form.native_values(), areas, values)
-            return matrix.after(values if sums is None else sums @ values)
-        masses = form.masses(self.cells, self._precision)
-        return self.of_masses(masses if sums is None else sums @ masses)
+            sums = np.zeros((size, areas.size))
+            add_rows(form.native_values(), areas, weights, places, sums)
+            return matrix.after(sums)
+        sums, step = np.zeros((size, self.cells.size - 1)), max(_CACHED // self.cells.size, 128)
+        for start in range(0, len(form), step):
+            rows = slice(start, start + step)
+            members = (places[rows] == np.arange(size)[:, None]) * weights[rows]
+            sums += members @ form.take(rows).masses(self.cells)
+        return self.of_masses(sums)
 
     def of_masses(self, masses: Floats) -> Floats:
         masses = masses.astype(self._precision, copy=False)
@@ -95,3 +108,8 @@ class Integrals:
             units = self.of_masses(Piecewise(np.eye(size), form.nodes).masses(self.cells))
             grid = self._grid = form.nodes, areas, Banded(units * areas[:, None], self._precision)
         return grid[1:]
+
+
+def _shares_a_grid(form: Form) -> TypeGuard[Piecewise]:
+    """Then the integrals are linear in the values, so the cells can be skipped."""
+    return isinstance(form, Piecewise) and len(form.nodes) == 1

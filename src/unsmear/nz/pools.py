@@ -104,15 +104,15 @@ class Pooling:
         stays = spreads >= self.expansion.tolerance
         exact = galaxies.take(stays)
         self.exact.append(exact._replace(matrix=exact.matrix.astype(np.float64)))
+        q[stays] = 0
         for group, own in members_of(galaxies.groups):
-            own &= ~stays
             measures = not (self.sampling and group)
             # Rows of no weight add nothing, and are copied out only to spare their products.
             kept = own if measures and not own.all() else slice(None)
-            rows, weights = q[kept], galaxies.weights[kept]
+            rows, weights, pooled = q[kept], galaxies.weights[kept], (own & ~stays)[kept]
             for power in range(self.powers):
                 sums, totals, products = self._pools(group, power)
-                pool_rows(rows, weights**power * own[kept], places[kept], sums, totals)
+                pool_rows(rows, weights**power * pooled, places[kept], sums, totals)
                 if measures:
                     products += gram(rows, weights**power) if power else rows.T @ rows
         return self

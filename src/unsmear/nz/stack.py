@@ -31,9 +31,7 @@ class Stack:
         cells, shares = in_cells.cells, chunk.shares
         assert chunk.groups is not None
         masses, truth = np.zeros((2, slots, cells.size))
-        for piece in chunk.split(max(200_000 // cells.size, 128)):
-            members = (piece.groups == np.arange(slots)[:, None]) * piece.shares
-            masses[:, :-1] += in_cells(piece.form, members)
+        masses[:, :-1] = in_cells.summed(chunk.form, shares, chunk.groups, slots)
         masses[:, -1] = np.maximum(np.bincount(chunk.groups, shares, slots) - masses.sum(axis=1), 0)
         if chunk.true_z is not None:
             z = np.where(chunk.true_z == cells[-1], cells[-2], chunk.true_z)

@@ -13,6 +13,7 @@ import numpy as np
 from unsmear.base.errors import InputError
 from unsmear.formats.columns import Column, Table
 from unsmear.formats.files import file_kind, reading
+from unsmear.formats.hdf5 import Extent
 from unsmear.formats.table import read_tables
 
 _opened = threading.local()
@@ -31,7 +32,10 @@ def open_tables(path: Path, decimal: str | None, streamed: bool) -> list[Table]:
     return [
         replace(
             table,
-            columns={name: _Reopened(file, number, name) for name in table.columns},
+            columns={
+                name: _Reopened(file, number, name, Extent.of(one) if file.kind == "hdf5" else None)
+                for name, one in table.columns.items()
+            },
             header={key: value for key, value in table.header.items() if _is_plain(value)},
         )
         for number, table in enumerate(tables)
@@ -66,10 +70,12 @@ class _File:
     def is_mapped(self) -> bool:
         return self.kind in ("fits", "numpy")
 
-    def tables(self) -> list[Table]:
-        """This thread's own."""
+    def check(self) -> None:
         if _stamp(self.path) != self.stamp:
             raise InputError(f"{self.path} has changed since the catalog was opened.")
+
+    def tables(self) -> list[Table]:
+        """This thread's own."""
         if self not in _open_files():
             _remember(self, open_tables(self.path, None, streamed=False))
         return _open_files()[self]
@@ -80,6 +86,7 @@ class _Reopened:
     file: _File
     table: int
     name: str
+    extent: Extent | None
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -95,7 +102,8 @@ class _Reopened:
         return values.astype(values.dtype.newbyteorder("="), "C", copy=self.file.is_mapped)
 
     def _column(self) -> Column:
-        return self.file.tables()[self.table].columns[self.name]
+        self.file.check()
+        return self.extent or self.file.tables()[self.table].columns[self.name]
 
 
 def _open_files() -> dict[_File, list[Table]]:

@@ -5,44 +5,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.jit import kernel
 
+OUTLINE = np.dtype(
+    [
+        ("total", "f8"),
+        ("least", "f8"),  # or 0, if none is below that
+        ("peak", "f8"),
+        ("first", "i8"),  # the first place that exceeds 1e-4 of the peak
+        ("last", "i8"),
+        ("ends", "f8"),  # the greater of the values at those two places
+        ("zeros_beyond", "?"),  # whether the next value outwards from each is 0
+        ("bottom", "f8"),  # the value at the start of the grid
+        ("top", "f8"),
+    ],
+    align=True,
+)
 
-def outline_rows(values: NDArray[Any]) -> tuple[Floats, Floats, Floats, Ints, Ints]:
-    """Each row's sum, least value and peak, and where it first and last exceeds 1e-4 of that."""
-    total, least, peak = np.empty((3, len(values)))
-    first, last = np.empty((2, len(values)), np.int64)
-    _outline(values, values.view(f"i{values.itemsize}"), total, least, peak, first, last)
-    return total, least, peak, first, last
+
+def outline_rows(values: NDArray[Any]) -> NDArray[Any]:
+    """An `OUTLINE` for each row."""
+    outlines = np.empty(len(values), OUTLINE)
+    _outline(values, values.view(f"i{values.itemsize}"), outlines)
+    return outlines
 
 
 @kernel
-def _outline(
-    values: NDArray[Any],
-    bits: NDArray[Any],
-    total: Floats,
-    least: Floats,
-    peak: Floats,
-    first: Ints,
-    last: Ints,
-) -> None:
-    size = values.shape[1]
+def _outline(values: NDArray[Any], bits: NDArray[Any], outlines: NDArray[Any]) -> None:
+    size, highest = values.shape[1], np.empty(1, bits.dtype)
+    as_value = highest.view(values.dtype)
     for g in range(values.shape[0]):
         # Positive floats order as their bits do, and only a maximum of integers vectorises.
-        row, summed, top, signs = values[g], 0.0, bits[g, 0], bits[g, 0]
+        row, total, top, signs = values[g], 0.0, bits[g, 0], bits[g, 0]
         for j in range(size):
-            summed += row[j]
+            total += row[j]
             top, signs = max(top, bits[g, j]), min(signs, bits[g, j])
-        at = size
-        for j in range(size):
-            at = min(at, j if bits[g, j] == top else size)
-        highest, lowest = row[at], 0.0
+        highest[0] = top
+        peak, least = as_value[0], 0.0
         if signs < 0:
             for j in range(size):
-                highest, lowest = max(highest, row[j]), min(lowest, row[j])
-        begins, ends, level = size - 1, 0, 1e-4 * highest
+                peak, least = max(peak, row[j]), min(least, row[j])
+        first, last, level = np.int32(size - 1), np.int32(0), values.dtype.type(1e-4 * peak)
         for j in range(size):
-            begins = min(begins, j if row[j] > level else size)
-            ends = max(ends, j if row[j] > level else 0)
-        total[g], least[g], peak[g], first[g], last[g] = summed, lowest, highest, begins, ends
+            first = min(first, np.int32(j if row[j] > level else size))
+            last = max(last, np.int32(j if row[j] > level else 0))
+        out = outlines[g]
+        out.total, out.least, out.peak, out.first, out.last = total, least, peak, first, last
+        out.ends, out.bottom, out.top = max(row[first], row[last]), row[0], row[size - 1]
+        out.zeros_beyond = row[max(first - 1, 0)] == 0 and row[min(last + 1, size - 1)] == 0

@@ -1,7 +1,7 @@
 """Sweeps over the rows of a matrix of masses, where NumPy would take several."""
 
-from unsmear.base.arrays import Floats
-from unsmear.kernels.jit import kernel
+from unsmear.base.arrays import Floats, Ints
+from unsmear.kernels.jit import kernel, routine
 
 CELLS_PER_KNOT = 3
 
@@ -26,6 +26,14 @@ def tent_integrals(masses: Floats, heights: Floats, out: Floats) -> None:
             integrals[k + 1] = total
 
 
+@routine
+def _scale_and_floor(row: Floats, areas: Floats, flat: float) -> tuple[float, float]:
+    total = 0.0
+    for k in range(areas.size):
+        total += (row[k] if row[k] > 0 else 0.0) * areas[k]
+    return (1 / total, 0.0) if total > 1e-300 else (0.0, flat)
+
+
 @kernel
 def normalise_rows(rows: Floats, areas: Floats, out: Floats) -> None:
     """Write the rows so that each `out . areas` is 1. One that is nowhere positive becomes flat.
@@ -34,10 +42,18 @@ def normalise_rows(rows: Floats, areas: Floats, out: Floats) -> None:
     """
     flat = 1 / areas.sum()
     for g in range(rows.shape[0]):
-        total = 0.0
-        for k in range(areas.size):
-            total += (rows[g, k] if rows[g, k] > 0 else 0.0) * areas[k]
-        scale, floor = (1 / total, 0.0) if total > 1e-300 else (0.0, flat)
+        scale, floor = _scale_and_floor(rows[g], areas, flat)
         for k in range(areas.size):
             value = rows[g, k] * scale
             out[g, k] = value if value > 1e-18 else floor
+
+
+@kernel
+def add_rows(rows: Floats, areas: Floats, weights: Floats, places: Ints, sums: Floats) -> None:
+    """Add each row, normalised as above and weighted, to the sum at its place."""
+    flat = 1 / areas.sum()
+    for g in range(rows.shape[0]):
+        scale, floor = _scale_and_floor(rows[g], areas, flat)
+        weight, total = weights[g], sums[places[g]]
+        for k in range(areas.size):
+            total[k] += weight * (rows[g, k] * scale if rows[g, k] > 0 and scale else floor)
