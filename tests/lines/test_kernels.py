@@ -11,6 +11,7 @@ from unsmear.kernels.lines import elementary
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Snapshots
 from unsmear.kernels.lines.measure import draw_curves, measure_parts
+from unsmear.kernels.lines.profiles import add_part
 from unsmear.lines.features import flattened
 
 Y = 20 + gaussian(80, 50, 9) + noise(0)
@@ -130,6 +131,37 @@ def test_edges_match_their_closed_forms(tail, shape):
     state = state_of(problem, [line(90.3, 9, 3, at.EDGE)], {at.EDGE_TAIL: tail}, level=0.0)
     found = draw_curves(problem, state)[0, at.BASELINE]
     np.testing.assert_allclose(found, shape((X - 90.3) / 9), atol=2e-4)
+
+
+@numba.njit
+def flux_and_slopes(problem, shared, parts):
+    rows = np.zeros((7, X.size))
+    add_part(problem, shared, parts[0], 1.0, rows[0], rows[3:], (rows[1], rows[2]))
+    return rows[:3]
+
+
+@pytest.mark.parametrize(
+    ("shape", "shared"),
+    [
+        ("auto", {}),
+        ("auto", {at.MIXING: 0.4, at.TAIL: 0.5, at.SKEW: -0.3, at.STEP: 0.1}),
+        ("auto", {at.OPACITY: 3.0}),
+        ("voigt", {at.MIXING: 0.6}),
+    ],
+)
+def test_slopes_match_finite_differences(shape, shared):
+    model = LineModel(shape=shape, multiplet=[(0, 2), (11, 1)], height=(0, 9))
+    problem, _ = problem_of(Spectrum(X, Y), model)
+    values = state_of(problem, [], shared).states["shared"][0]
+
+    def curves(shift=0.0, stretch=0.0):
+        parts = np.array([line(90.3 + shift, 8 * np.exp(stretch), 3)], at.PART)
+        return flux_and_slopes(problem, values, parts)
+
+    for slope, step in zip(curves()[1:], 1e-4 * np.eye(2), strict=True):
+        expected = (curves(*step)[0] - curves(*-step)[0]) / 2e-4
+        # The slope takes a tail as lowered by its last value, which is under 1e-3.
+        np.testing.assert_allclose(slope, expected, atol=2e-3 * np.abs(expected).max())
 
 
 def test_a_line_is_measured_with_its_wings():

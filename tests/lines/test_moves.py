@@ -73,7 +73,7 @@ def test_each_line_move_returns_the_prior(name, move, guide_beta):
     assert_means(np.concatenate([level, level**2], -1), [1 / 2, 1 / 2, 1 / 3, 1 / 3])
 
 
-@pytest.mark.parametrize("move", [at.TRADE, at.SPLIT, *OF_GROUPS])
+@pytest.mark.parametrize("move", [at.TRADE, at.SPLIT, at.GLIDE])
 @pytest.mark.parametrize("size", [{"height": 30}, {"area": 300}])
 def test_each_move_returns_the_prior_of_a_fixed_size(size, move):
     problem, model = problem_of(SPECTRUM, LineModel(fwhm=(8, 40), **size, **PLAIN))

@@ -1,5 +1,7 @@
 """Array type aliases, and quantiles without NumPy's overhead, which small fits would feel."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,13 +10,20 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
-def quantile(values: Floats, level: float | Floats) -> Floats:
-    """Along the last axis."""
-    ordered, place = np.sort(values), np.multiply(level, values.shape[-1] - 1)
-    below = ordered[..., np.floor(place).astype(int)]
-    return np.asarray(below + place % 1 * (ordered[..., np.ceil(place).astype(int)] - below))
+def quantiles(values: Floats | Ints, *levels: float) -> list[float]:
+    ordered, found = np.sort(values, axis=None), []
+    for level in levels:
+        place = level * (ordered.size - 1)
+        below, above = ordered.item(math.floor(place)), ordered.item(math.ceil(place))
+        found.append(below + place % 1 * (above - below))
+    return found
+
+
+def evenly(number: int, size: int) -> Ints:
+    """Up to so many of `size` indices, evenly spread."""
+    number = min(number, size)
+    return np.arange(size // 2, number * size, size) // number
 
 
 def median(values: Floats) -> float:
-    ordered = np.sort(values)
-    return float(ordered[values.size // 2] + ordered[(values.size - 1) // 2]) / 2
+    return quantiles(values, 0.5)[0]

@@ -1,11 +1,12 @@
 """A quantity with its uncertainty."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, quantile
+from unsmear.base.arrays import Floats, quantiles
 
 _LOW_MIDDLE_HIGH = (0.158655, 0.5, 0.841345)
 
@@ -21,5 +22,6 @@ class Estimate:
 
     @classmethod
     def from_draws(cls, draws: Floats) -> Self:
-        low, value, high = quantile(np.ravel(draws), np.array(_LOW_MIDDLE_HIGH))
-        return cls(float(value), float(np.std(draws)), float(low), float(high))
+        low, value, high = quantiles(draws, *_LOW_MIDDLE_HIGH)
+        offsets = np.subtract(draws, draws.sum(dtype=np.float64) / draws.size).ravel()
+        return cls(value, math.sqrt(np.square(offsets).sum() / draws.size), low, high)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
@@ -24,16 +24,18 @@ def workers(threads: int | None = None) -> Iterator[Executor]:
     pool = ThreadPoolExecutor(threads or usable_cores())
     try:
         # BLAS's own threads would compete with the pool and make rounding depend on the machine.
-        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        blas = _blas(len(sys.modules))
+        is_limited = all(library.num_threads == 1 for library in blas.lib_controllers)
+        with nullcontext() if is_limited else blas.limit(limits=1):
             yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 @lru_cache(1)
-def _libraries(_modules_loaded: int) -> ThreadpoolController:
-    """Finding them takes longer than a small fit, and only an import can add one."""
-    return ThreadpoolController()
+def _blas(_modules_loaded: int) -> ThreadpoolController:
+    """Finding its libraries takes longer than a small fit, and only an import can add one."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def usable_cores() -> int:

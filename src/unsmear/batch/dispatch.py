@@ -84,7 +84,9 @@ def _in_one_pool(
 ) -> Generator[tuple[str, Outcome], None, list[Task]]:
     """Returns the tasks that were lost, if the pool broke."""
     # loky's workers neither inherit threads nor rerun the user's script, as multiprocessing's do.
-    pool = loky.ProcessPoolExecutor(cores, initializer=_start_worker, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(
+        cores, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
     # It renews a worker that has grown, and takes the pages of a mapped cube for a leak.
     warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
     lost: list[Task] = []

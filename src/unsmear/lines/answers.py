@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints, median, quantile
+from unsmear.base.arrays import Floats, Ints, median, quantiles
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines.measure import AREA, FWHM, HEIGHT, POSITION
 from unsmear.lines.features import Sightings, find_features
@@ -47,8 +47,8 @@ class Blend:
 
 def required_count(counts: list[Count]) -> int:
     """The largest k with P(at least k lines) >= 0.95."""
-    at_least = np.cumsum([count.probability for count in reversed(counts)])[::-1]
-    return counts[int(np.flatnonzero(at_least >= REQUIRED)[-1])].count
+    at_least = accumulate(count.probability for count in counts[::-1])
+    return next(one.count for one, p in zip(counts[::-1], at_least, strict=True) if p >= REQUIRED)
 
 
 def describe(sightings: Sightings, feature: Ints, probability: float) -> Line:
@@ -91,7 +91,7 @@ def _leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
         centre, width = (median(sightings.figures[feature, k]) for k in (POSITION, FWHM))
         near = np.abs(position - centre) < _BLENDED * (width + fwhm) / 2
         crowd = np.bincount(draw[near], minlength=sightings.draws)[sightings.draw[feature]]
-        yield feature[crowd <= quantile(crowd.astype(float), _LEAST_DRAWS)]
+        yield feature[crowd <= quantiles(crowd, _LEAST_DRAWS)[0]]
 
 
 def shoulders(wings: list[Line], lines: list[Line]) -> list[Line]:

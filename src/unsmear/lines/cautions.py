@@ -25,12 +25,12 @@ _COINCIDENT = 0.6  # in FWHM
 def about_data(points: Spectrum, as_counts: bool) -> Iterator[str]:
     y = points.y
     levels, repeats = np.unique(y, return_counts=True)
-    sparse = as_counts or sparse_count_scale(y) is not None
     ends = {"lowest": (0, repeats[1:4]), "highest": (-1, repeats[-4:-1])}
     clipped = [
         name
         for name, (end, inner) in ends.items()
-        if inner.size and repeats[end] >= 3 * inner.max() and not (sparse and name == "lowest")
+        if inner.size and repeats[end] >= 3 * inner.max()
+        if name == "highest" or not (as_counts or sparse_count_scale(y))
     ]
     for name in clipped:
         end = ends[name][0]
@@ -39,7 +39,7 @@ def about_data(points: Spectrum, as_counts: bool) -> Iterator[str]:
             f"{levels[end]:g}. Lines and noise there are distorted. Use unclipped data, or "
             "exclude those ranges."
         )
-    low_counts = y.min() >= 0 and (y == y.round()).all() and median(y) < 10
+    low_counts = levels[0] >= 0 and (y == y.round()).all() and median(y) < 10
     if low_counts and not as_counts and "lowest" not in clipped:
         yield 'y looks like low counts, whose noise is skewed. If so, set noise to "poisson".'
 

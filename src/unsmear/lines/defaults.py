@@ -1,18 +1,17 @@
 """Turn what the user stated into an explicit model."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from unsmear.base.arrays import median
 from unsmear.base.errors import InputError
-from unsmear.lines.model import MAX_KNOTS, LineModel
+from unsmear.lines.model import MAX_KNOTS, LineModel, settled
 from unsmear.lines.oddities import count_scale, sparse_count_scale
 from unsmear.lines.points import prepare
-from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, measure_scales, spacing
+from unsmear.lines.priors import LogUniform, Scales, bounds
+from unsmear.lines.scales import measure_scales, spacing
 from unsmear.lines.spectrum import Spectrum
 
 SIGNS = {"emission": 1.0, "absorption": -1.0, "both": 0.0}
@@ -38,11 +37,11 @@ def in_one_piece(points: Spectrum, model: LineModel, max_lines: int | None) -> L
             "seams cannot go with count, max_lines, knots, weights in count_prior or a fixed "
             "position, which apply to the whole spectrum."
         )
-    return with_scaled_priors(points, with_choices(replace(model, seams=()), max_lines))
+    return with_scaled_priors(points, with_choices(settled(model, seams=()), max_lines))
 
 
 def _filled(model: LineModel, defaults: dict[str, Any]) -> LineModel:
-    return replace(model, **{k: v for k, v in defaults.items() if getattr(model, k) is None})
+    return settled(model, **{k: v for k, v in defaults.items() if getattr(model, k) is None})
 
 
 def with_choices(model: LineModel, max_lines: int | None) -> LineModel:
@@ -64,10 +63,10 @@ def with_scaled_priors(points: Spectrum, model: LineModel) -> LineModel:
     """The model with every prior that was left out set from the data."""
     x, y = points.x, points.y
     if model.noise == "auto" and model.baseline != "none" and sparse_count_scale(y):
-        model = replace(model, noise="poisson")  # no Gaussian noise is anything like it
-    sigma = np.ones(x.size) if points.sigma is None else points.sigma
-    scales = model.scales or measure_scales(x, y, sigma, SIGNS[model.sign])
+        model = settled(model, noise="poisson")  # no Gaussian noise is anything like it
     extent, step = float(x[-1] - x[0]), spacing(x)
+    typical_step = median(step)
+    scales = model.scales or measure_scales(y, points.sigma, typical_step, SIGNS[model.sign])
     narrowest = _NARROWEST * float(step.min())
     fwhm = model.fwhm or LogUniform(narrowest, max(extent / 2.5, 2 * narrowest))
     counts = count_scale(y) if model.noise == "poisson" else None
@@ -75,13 +74,13 @@ def with_scaled_priors(points: Spectrum, model: LineModel) -> LineModel:
     defaults: dict[str, Any] = {
         "scales": scales,
         "fwhm": fwhm,
-        "level": (lowest, float(y.max()) + 2 * scales.y_range),
+        "level": (float(lowest), float(y.max()) + 2 * scales.y_range),
         "knots": _knots(model, scales, extent, x.size),
     }
     if model.size is None:
-        ratios = np.array(model.multiplet)[:, 1]
-        faintest = faintest_strength(scales, median(step)) / math.hypot(*ratios)
-        strongest = 2 * scales.y_range * math.sqrt(bounds(fwhm)[1]) / ratios.max()
+        ratios = [ratio for _, ratio in model.multiplet]
+        faintest = faintest_strength(scales, typical_step) / math.hypot(*ratios)
+        strongest = 2 * scales.y_range * math.sqrt(bounds(fwhm)[1]) / max(ratios)
         defaults["strength"] = LogUniform(faintest, max(strongest, 30 * faintest))
     return _filled(model, defaults)
 
@@ -92,4 +91,4 @@ def faintest_strength(scales: Scales, step: float) -> float:
 
 def _knots(model: LineModel, scales: Scales, extent: float, points: int) -> int:
     fwhm = scales.fwhm if model.fwhm is None else np.clip(scales.fwhm, *bounds(model.fwhm))
-    return int(np.clip(min(extent / (_KNOT_SPACING * fwhm), points / 10), 2, MAX_KNOTS))
+    return int(min(max(min(extent / (_KNOT_SPACING * fwhm), points / 10), 2), MAX_KNOTS))

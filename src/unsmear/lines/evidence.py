@@ -40,11 +40,11 @@ def log_evidences(
     left = allowed
     for count in counts:
         anchors = count == visits.lowest < visits.highest
-        job = easy.get(count) or _absolute(at_count(posterior, count))
+        job = _absolute(easy.get(count) or Bridge(at_count(posterior, count)))
         share = _ANCHOR_SHARE if anchors else 1.0
         value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
         while isinstance(job, Bridge) and job.is_stale:
-            job = _absolute(job.ladder)
+            job = _absolute(Bridge(job.ladder))
             value, spread = refine(job, share * math.sqrt(allowed), budget / jobs)
         rows = linked if anchors else slice(count, count + 1)
         values[rows] += value + (crowding[count] if isinstance(job, SteppingStone) else 0)
@@ -58,14 +58,14 @@ def log_evidences(
 
 
 def _easy_bridges(posterior: Ladder, least: int, cap: int) -> dict[int, Bridge]:
-    """The counts from `least` up that a mixture fits well, short of the cap.
+    """For `least`, and for the counts above it that a mixture fits well, short of the cap.
 
     Visits to three counts cost four times those to two, which at a fine error pays for a bridge.
     """
     bridges: dict[int, Bridge] = {}
     for count in range(least, cap):
         bridge = Bridge(at_count(posterior, count))
-        if bridge.overlap >= (_FAIR_OVERLAP if bridges else _LEAST_OVERLAP):
+        if not bridges or bridge.overlap >= _FAIR_OVERLAP:
             bridges[count] = bridge
         if bridge.overlap < _CLOSE_OVERLAP:  # A line is to spare, and two would fit worse still.
             break
@@ -98,9 +98,8 @@ def _has_slow_modes(ladder: Ladder) -> bool:
     return bool(ladder.problem.setup["rate"][list(at.STRAYS)].any())
 
 
-def _absolute(ladder: Ladder) -> Bridge | SteppingStone:
-    bridge = Bridge(ladder)
-    return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(ladder)
+def _absolute(bridge: Bridge) -> Bridge | SteppingStone:
+    return bridge if bridge.overlap >= _LEAST_OVERLAP else SteppingStone(bridge.ladder)
 
 
 def refine(job: Bridge | SteppingStone | Visits, target: float, budget: float) -> Floats:

@@ -34,11 +34,10 @@ class Sightings:
 
     @classmethod
     def where(cls, chosen: Bools, snapshots: Snapshots, figures: Floats) -> Self:
-        draw, slot = np.nonzero(chosen)
-        order = np.argsort(figures[draw, slot, POSITION], kind="stable")
-        draw, slot = draw[order], slot[order]
-        known = snapshots.parts["kind"][draw, slot] == at.KNOWN
-        return cls(len(figures), draw, figures[draw, slot], known)
+        cells, rows = chosen.ravel().nonzero()[0], figures.reshape(-1, figures.shape[-1])
+        cells = cells[rows[cells, POSITION].argsort(kind="stable")]
+        known = snapshots.parts.reshape(-1)["kind"][cells] == at.KNOWN
+        return cls(len(figures), cells // chosen.shape[1], rows.take(cells, 0), known)
 
     def per_draw(self, chosen: Ints | Bools, values: Floats) -> Floats:
         """The sum of `values` over the chosen sightings, in each draw."""
@@ -83,23 +82,22 @@ def _take_densest(
     draw: Ints, position: Floats, fwhm: Floats, left: Bools, least: float
 ) -> list[Ints]:
     """Take a feature from each separate cluster of the sightings that are `left`."""
-    index = np.flatnonzero(left)
+    index = left.nonzero()[0]
     x, width = position[index], fwhm[index]
-    crowd = np.searchsorted(x, x + _CORE * width, "right") - np.searchsorted(x, x - _CORE * width)
+    core = _CORE * width
+    crowd = x.searchsorted(x + core, "right") - x.searchsorted(x - core)
     # Sharp clusters go first, or one broad sighting would gather the narrow lines under it.
-    density = np.where(crowd >= least, crowd / np.sqrt(width), 0.0)
+    density = (crowd >= least) * crowd / np.sqrt(width)
     features = []
-    while density.max() > 0:
-        seed = density.argmax()
-        near = slice(*np.searchsorted(x, x[seed] + _CORE * width[seed] * np.array([-1, 1.001])))
+    while density[seed := density.argmax()] > 0:
+        near = slice(*x.searchsorted((x[seed] - core[seed], x[seed] + 1.001 * core[seed])))
         centre, typical = median(x[near]), median(width[near])
-        around = np.arange(*np.searchsorted(x, centre + _REACH * typical * np.array([-1, 1])))
-        around = around[left[index[around]]]
-        unlike = ((x[around] - centre) / typical) ** 2 + 0.1 * np.log(width[around] / typical) ** 2
-        around = around[np.argsort(unlike, kind="stable")]
-        taken = index[around[np.unique(draw[index[around]], return_index=True)[1]]]
+        near = slice(*x.searchsorted((centre - _REACH * typical, centre + _REACH * typical)))
+        unlike = ((x[near] - centre) / typical) ** 2 + 0.1 * np.log(width[near] / typical) ** 2
+        around = index[near][unlike.argsort(kind="stable")]
+        around = around[left[around]]
+        taken = around[np.unique(draw[around], return_index=True)[1]]
         left[taken] = False
         features += [taken] if taken.size else []
-        reach = _REACH * typical + _CORE * width
-        density[np.abs(x - centre) <= reach] = density[seed] = 0
+        density[np.abs(x - centre) <= _REACH * typical + core] = density[seed] = 0
     return features

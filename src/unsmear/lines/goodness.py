@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsmear.base.arrays import Floats, median
+from unsmear.kernels.lines.statistics import ljung_box
 
 _MOST_LAGS = 10
 
@@ -29,13 +30,9 @@ def goodness_of_fit(residuals: Floats) -> Goodness:
     """`residuals` is (draws, points). A draw fits no parameters, so it loses no freedom."""
     points = residuals.shape[1]
     chi2 = median(np.vecdot(residuals, residuals))
-    # Smoothed noise leaves a ripple from point to point, which no line would feel.
-    pairs = residuals[:, : points - 1 : 2] + residuals[:, 1::2]
-    size, power = pairs.shape[1], np.maximum(np.vecdot(pairs, pairs), 1e-300)
-    lags = np.arange(1, min(max(size // 5, 1), _MOST_LAGS) + 1)
-    products = np.array([np.vecdot(pairs[:, k:], pairs[:, :-k]) for k in lags])
-    structure = median(size * (size + 2) * (1 / (size - lags)) @ (products / power) ** 2)
-    return Goodness(chi2 / points, _chance_above(chi2, points), _chance_above(structure, lags.size))
+    lags = min(max(points // 10, 1), _MOST_LAGS)
+    structure = median(ljung_box(np.ascontiguousarray(residuals), lags))
+    return Goodness(chi2 / points, _chance_above(chi2, points), _chance_above(structure, lags))
 
 
 def _chance_above(chi2: float, freedom: int) -> float:

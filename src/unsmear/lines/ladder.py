@@ -118,7 +118,9 @@ class Ladder:
 
     def _set_count_weights(self, log_prior: Floats) -> None:
         orderings = np.cumsum(np.log(np.maximum(np.arange(log_prior.size), 1)))
-        self.runs = self.runs._replace(count_weights=np.tile(log_prior + orderings, (len(self), 1)))
+        self.runs = self.runs._replace(
+            count_weights=(log_prior + orderings)[None].repeat(len(self), 0)
+        )
 
     def plan_moves(self, *, jumps: bool, counting: bool = False) -> None:
         """Size a sweep to the parts there are now: see `planned_moves`."""
@@ -127,8 +129,8 @@ class Ladder:
 
     def typical_number(self) -> list[float]:
         """The mean number of parts of each kind."""
-        states = self.runs.states
-        return list((states["number"].sum(axis=(0, 1)) / states.size).tolist())
+        chains = self.runs.states["number"].reshape(-1, at.KINDS).tolist()
+        return [sum(numbers) / len(chains) for numbers in zip(*chains, strict=True)]
 
     def sweep_cost(self) -> float:
         """Estimated core-seconds for one sweep of every run."""
@@ -148,12 +150,13 @@ class Ladder:
         return Trace.joined(traces)
 
     def _advance_once(self, sweeps: int, draws: int, mapper: Callable[..., Any]) -> Trace:
-        used, slots = self.runs.states["used"].max(), self.runs.parts.shape[-1]
-        slots = max(slots, used + used // 4 + _SPARE_SLOTS)
-        self.runs = self.runs._replace(parts=_with_slots(self.runs.parts, slots))
+        used, slots = int(self.runs.states["used"].max()), self.runs.parts.shape[-1]
+        if slots < used + used // 4 + _SPARE_SLOTS:
+            slots = used + used // 4 + _SPARE_SLOTS
+            self.runs = self.runs._replace(parts=_with_slots(self.runs.parts, slots))
         runs, coefficients = len(self), self.runs.coefficients.shape[-1]
         trace = Trace(
-            np.empty((runs, sweeps, self.betas.size)),
+            np.empty((runs, sweeps, self.runs.rungs.shape[1])),
             np.empty((runs, sweeps), dtype=np.int64),
             Snapshots(
                 np.empty((runs, draws), at.STATE),
@@ -161,13 +164,10 @@ class Ladder:
                 np.empty((runs, draws, coefficients)),
             ),
         )
-
-        def advance_run(k: int) -> None:
-            snapshots = Snapshots(*(array[k] for array in trace.snapshots))
-            outputs = trace.log_likelihoods[k], trace.counts[k], snapshots
-            advance(self.streams[k], self.problem, Run(*(each[k] for each in self.runs)), *outputs)
-
-        list(mapper(advance_run, range(runs)))
+        each_run = map(Run._make, zip(*self.runs, strict=True))
+        snapshots = map(Snapshots._make, zip(*trace.snapshots, strict=True))
+        outputs = trace.log_likelihoods, trace.counts, snapshots
+        list(mapper(advance, self.streams, itertools.repeat(self.problem), each_run, *outputs))
         return trace
 
 
@@ -180,7 +180,7 @@ def _with_slots(parts: Records, slots: int) -> Records:
     if parts.shape[-1] == slots:
         return parts
     wider = np.zeros((*parts.shape[:-1], slots), at.PART)
-    wider[..., : parts.shape[-1]] = parts
+    wider.view(np.uint8)[..., : parts.shape[-1] * parts.itemsize] = parts.view(np.uint8)
     return wider
 
 

@@ -1,5 +1,6 @@
 """What a user may state about the lines, the baseline and the noise."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
@@ -7,8 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from unsmear.base.errors import InputError
-from unsmear.lines.priors import Prior, as_numbers, as_prior, bounds
-from unsmear.lines.scales import Scales
+from unsmear.lines.priors import Prior, Scales, as_numbers, as_prior, bounds
 from unsmear.lines.shapes import Profile
 
 Shape = Literal["auto", "gaussian", "lorentzian", "voigt"]
@@ -147,6 +147,13 @@ class LineModel:
         """Which of height, strength and area has the prior, and that prior."""
         stated = [(name, getattr(self, name)) for name in SIZES if getattr(self, name) is not None]
         return stated[0] if stated else None
+
+
+def settled(model: LineModel, **fields: Any) -> LineModel:
+    """`replace` for values in their final form, without the checks, which a small fit feels."""
+    other = copy.copy(model)
+    vars(other).update(fields)
+    return other
 
 
 def _distinct(name: str, values: Any) -> tuple[float, ...]:

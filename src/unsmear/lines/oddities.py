@@ -29,6 +29,8 @@ def sparse_count_scale(y: Floats) -> tuple[float, float] | None:
 def padded(y: Floats) -> Bools:
     """Points that are filled in, not measured: a constant at either end, or zeros in between."""
     filled = np.zeros(y.size, dtype=bool)
+    if np.count_nonzero(y[1:] == y[:-1]) < _FEWEST_PADDED - 1:
+        return filled
     filled[: _padding(y)] = filled[y.size - _padding(y[::-1]) :] = True
     runs = np.flatnonzero(np.diff(y == 0, prepend=False, append=False)).reshape(-1, 2)
     for start, end in runs[runs[:, 1] - runs[:, 0] >= _FEWEST_PADDED]:

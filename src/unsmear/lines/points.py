@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from unsmear.base.errors import InputError
-from unsmear.lines.model import LineModel
+from unsmear.lines.model import LineModel, settled
 from unsmear.lines.oddities import count_scale, oversampling, padded
 from unsmear.lines.priors import bounds
 from unsmear.lines.scales import spacing
@@ -55,7 +54,7 @@ def prepare(spectrum: Spectrum, model: LineModel) -> tuple[Spectrum, LineModel]:
     if not isinstance(spectrum, Spectrum):
         raise InputError("Give a Spectrum: see Spectrum(x, y) and read_spectrum(path).")
     if model.transmittance is None:
-        model = replace(model, transmittance=spectrum.transmittance)
+        model = settled(model, transmittance=bool(spectrum.transmittance))
     points = _points_to_fit(spectrum, model)
     _check_against_data(points, model)
     return points, model
@@ -69,7 +68,7 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
         raise InputError('noise "poisson" needs y to be counts: whole numbers, 0 or more.')
     if model.noise == "poisson" and model.baseline == "none":
         raise InputError('noise "poisson" needs a baseline, for the rate between the lines.')
-    if np.ptp(y) == 0 and model.noise in ("auto", "white"):
+    if y.min() == y.max() and model.noise in ("auto", "white"):
         raise InputError(f"Every point has y = {y[0]:g}, so there is nothing to fit. Check y.")
     check_inside(points, model, "The known line", model.known)
     if model.position is not None:

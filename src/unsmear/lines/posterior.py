@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, evenly
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.kernels.lines.measure import AREA, POSITION
@@ -37,6 +37,9 @@ class Posterior:
 
 
 def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
+    lines = snapshots.states["number"][..., at.LINE : at.KNOWN + 1]
+    if lines.sum() < REQUIRED * snapshots.states.size:
+        return 1.0
     sightings, worst = Sightings.of(*flat_draws(problem, snapshots), at.LINE, at.KNOWN), 1.0
     for feature in find_features(sightings, REQUIRED):
         by_draw = np.full((sightings.draws, 2), np.nan)
@@ -48,9 +51,10 @@ def _worst_line_rhat(problem: Problem, snapshots: Snapshots) -> float:
 def thinned(snapshots: Snapshots, draws: int) -> Snapshots:
     """About so many draws, evenly from each run, without the slots that none of them uses."""
     runs, each = snapshots.states.shape
-    kept = np.linspace(0, each - 1, min(-(-draws // runs), each)).round().astype(int)
-    fewer = Snapshots(*(array.take(kept, axis=1) for array in snapshots))
-    return fewer._replace(parts=fewer.parts[..., : fewer.states["used"].max() + 1].copy())
+    if (wanted := -(-draws // runs)) < each:
+        snapshots = Snapshots(*(array.take(evenly(wanted, each), axis=1) for array in snapshots))
+    slots = min(snapshots.states["used"].max() + 1, snapshots.parts.shape[-1])
+    return snapshots._replace(parts=snapshots.parts.take(range(slots), axis=-1))
 
 
 def sample_posterior(ladder: Ladder, precision: float, draws: int, patience: float) -> Posterior:
@@ -64,24 +68,27 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, patience: flo
     hinted = 0
     while True:
         # The oldest quarter goes, so that a run that was slow to settle does not count for ever.
-        trace = Trace.joined(blocks[len(blocks) // 4 :])
-        at_least = trace.counts[..., None] >= np.arange(trace.counts.min(), trace.counts.max() + 1)
-        errors, margins = standard_error(at_least), np.abs(at_least.mean(axis=(0, 1)) - REQUIRED)
-        error, rhat = float(errors.max()), scale_reduction(trace.log_likelihoods[..., 0])
-        settled = (
-            errors <= np.minimum(np.maximum(margins / 2.5, precision / 15), precision / 2)
-        ).all()
-        drawn = trace.snapshots.states.size
+        kept = blocks[len(blocks) // 4 :]
+        counts = np.concatenate([block.counts for block in kept], axis=1)
+        probabilities = np.bincount(counts.ravel()) / counts.size
+        fewest = counts.min()
+        errors = standard_error(counts[..., None] >= np.arange(fewest, probabilities.size))
+        margins = np.abs(probabilities[::-1].cumsum()[::-1][fewest:] - REQUIRED)
+        coldest = np.concatenate([block.log_likelihoods[..., 0] for block in kept], axis=1)
+        error, rhat = float(errors.max()), scale_reduction(coldest)
+        allowed = np.minimum(np.maximum(margins / 2.5, precision / 15), precision / 2)
+        settled = (errors <= allowed).all()
+        drawn = sum(block.snapshots.states.size for block in kept)
         if drawn >= draws and ((settled and rhat <= _MAX_RHAT) or ladder.work >= budget):
-            snapshots = thinned(trace.snapshots, max(draws, _PLENTY))
+            snapshots = thinned(Trace.joined(kept).snapshots, max(draws, _PLENTY))
             rhat = max(rhat, _worst_line_rhat(ladder.problem, snapshots))
             if rhat <= _MAX_RHAT or ladder.work >= budget:
-                probabilities = np.bincount(trace.counts.ravel()) / trace.counts.size
                 converged = error <= precision / 2 and rhat <= _FAILING_RHAT
                 convergence = Convergence(converged, error, rhat)
                 return Posterior(ladder.problem, snapshots, probabilities, convergence)
         if len(blocks) >= 2 * hinted:  # Proposals learn ever more rarely.
-            ladder.problem, hinted = with_hints(ladder.problem, trace.snapshots), len(blocks)
+            ladder.problem = with_hints(ladder.problem, Trace.joined(kept).snapshots)
+            hinted = len(blocks)
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(schedule.block, every))

@@ -1,4 +1,4 @@
-"""How a prior on one number is stated."""
+"""How a prior on one number is stated, and the scales that place those left unstated."""
 
 import math
 from dataclasses import dataclass
@@ -24,6 +24,29 @@ class LogUniform:
 
 # A number is fixed, and a pair is uniform.
 Prior: TypeAlias = float | tuple[float, float] | LogUniform
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Rough figures that place the default priors.
+
+    Attributes:
+        lowest: The lowest y.
+        y_range: The distance from the lowest y to the highest.
+        fwhm: The width of the plainest peaks.
+        noise: The typical noise that a line competes with, per point.
+        local_noise: The same at each point.
+        background: The running level of y at each point.
+        is_quiet: Whether no peak is plain, and y scatters about that level much as the noise does.
+    """
+
+    lowest: float
+    y_range: float
+    fwhm: float
+    noise: float
+    local_noise: Floats
+    background: Floats
+    is_quiet: bool
 
 
 def as_numbers(name: str, values: Any) -> Floats:

@@ -1,6 +1,7 @@
 """Pack a spectrum and an explicit model into the arrays that the kernels read."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from unsmear.lines.births import birth_promise
 from unsmear.lines.defaults import SIGNS, faintest_strength
 from unsmear.lines.model import SIZES, LineModel
 from unsmear.lines.oddities import count_scale
-from unsmear.lines.priors import LogUniform, bounds
-from unsmear.lines.scales import Scales, running_quantile, spacing
+from unsmear.lines.priors import LogUniform, Scales, bounds
+from unsmear.lines.scales import running_quantile, spacing
 from unsmear.lines.shapes import Profile, profile_table, voigt_table
-from unsmear.lines.shared_priors import anomalies, shared_quantiles
+from unsmear.lines.shared_priors import anomalies, fill_shared_quantiles
 from unsmear.lines.spectrum import Spectrum
 
 _DEGREES = {"constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
@@ -34,27 +35,29 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     scales, x = model.scales, points.x
     assert scales is not None
     sigma = relative_errors(points, model)
-    step, spans = spacing(x), _spans(x, model, scales)
+    step = spacing(x)
+    typical_step, spans = median(step), _spans(x, step, model, scales)
+    points_per_fwhm = scales.fwhm / typical_step
     setup = np.zeros(1, at.SETUP)[0]
-    setup["quantiles"] = shared_quantiles(model, scales, sigma)
-    setup["span"], setup["margin"] = np.diff(spans).sum(), _MARGIN * scales.fwhm
+    fill_shared_quantiles(setup["quantiles"], model, scales, sigma)
+    setup["span"], setup["margin"] = (spans[:, 1] - spans[:, 0]).sum(), _MARGIN * scales.fwhm
     setup["cells_per_x"] = 4 * x.size / (x[-1] - x[0])
-    setup["points_per_fwhm"] = scales.fwhm / median(step)
+    setup["points_per_fwhm"] = points_per_fwhm
     # Anything that lasts longer than the lines is the baseline's to describe.
-    setup["longest_correlation"] = max(2 * setup["points_per_fwhm"], 8.0)
+    setup["longest_correlation"] = max(2 * points_per_fwhm, 8.0)
     setup["lowest"] = scales.lowest
     setup["strongest_member"] = max(ratio for _, ratio in model.multiplet)
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
     assert model.level is not None
     level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)
     setup["level_low"], setup["level_high"] = level
-    _set_part_priors(setup, model, scales, step, len(spans))
+    _set_part_priors(setup, model, scales, step, typical_step, len(spans))
 
     rows = np.empty((7, x.size))
     rows[at.X], rows[at.Y], rows[at.SPACING] = x, points.y, step
     rows[at.VARIANCE], rows[at.PRECISION] = sigma**2, sigma**-2
     rows[at.BACKGROUND] = scales.background
-    rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / median(step))
+    rows[at.NOISINESS] = scales.local_noise / scales.noise * np.sqrt(step / typical_step)
     setup["likelihood"] = _LIKELIHOODS[model.noise]
     if model.noise == "poisson":
         scale = count_scale(points.y)
@@ -73,8 +76,8 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     elif model.shape == "voigt":
         table = voigt_table()
     basis, pieces = _baseline_basis(x, model if level[0] < level[1] else None)
-    cells = np.searchsorted(x, x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
-    promise = birth_promise(points, scales, spans)
+    cells = x.searchsorted(x[0] + np.arange(4 * x.size + 2) / setup["cells_per_x"])
+    promise = birth_promise(points, scales, spans, points_per_fwhm)
     hints, members = np.zeros(0, at.PART), np.zeros((len(model.multiplet), 3))
     members[:, :2] = model.multiplet
     for member, which in anomalies(model).items():
@@ -91,7 +94,7 @@ def relative_errors(points: Spectrum, model: LineModel) -> Floats:
 
 
 def _set_part_priors(
-    setup: Any, model: LineModel, scales: Scales, step: Floats, spans: int
+    setup: Any, model: LineModel, scales: Scales, step: Floats, typical_step: float, spans: int
 ) -> None:
     assert model.size is not None and model.fwhm is not None and model.widths is not None
     measure, size = model.size
@@ -101,7 +104,6 @@ def _set_part_priors(
         setup[f"{name}_is_log"] = isinstance(prior, LogUniform)
     setup["widths"] = at.ONE_WIDTH if isinstance(model.fwhm, float) else _WIDTHS[model.widths]
 
-    typical_step = median(step)
     extent, narrowest_swell = float(step.sum()), _SWELL_WIDTH * scales.fwhm
     setup["stray_fwhm"][at.DIP] = 2 * typical_step, max(extent / 5, 4 * typical_step)
     setup["stray_fwhm"][at.SWELL] = narrowest_swell, min(extent / 2, 10 * narrowest_swell)
@@ -110,7 +112,7 @@ def _set_part_priors(
     setup["stray_height"] = max(2 * scales.y_range, 30 * scales.noise)
     setup["stray_height"][at.SWELL] = _SWELL_HEIGHT * scales.y_range
     rate = setup["rate"]
-    rate[[at.LINE, at.KNOWN]], rate[at.WING] = 1.0, model.wings
+    rate[at.LINE], rate[at.KNOWN], rate[at.WING] = 1.0, 1.0, model.wings
     if model.position is None:
         rate[at.OUTSIDE] = 2 * spans * _OUTSIDE_PER_END
     if model.noise == "auto":
@@ -124,17 +126,15 @@ def _set_part_priors(
         rate[at.SWELL] = _SWELLS_PER_WIDTH * extent / narrowest_swell
 
 
-def _spans(x: Floats, model: LineModel, scales: Scales) -> Floats:
+def _spans(x: Floats, step: Floats, model: LineModel, scales: Scales) -> Floats:
     """Where counted lines may lie: as stated, or the data but for gaps that could hide a line."""
     if model.position is not None:
         low, high = bounds(model.position)
         slack = 1e-9 * (x[-1] - x[0]) if low == high else 0.0
         return np.array([[low - slack, high + slack]])
-    step = spacing(x)
-    gaps = np.flatnonzero(
-        np.diff(x) > np.maximum(scales.fwhm, 2.5 * np.maximum(step[1:], step[:-1]))
-    )
-    spans = np.column_stack([x[np.append(0, gaps + 1)], x[np.append(gaps, -1)]])
+    gaps = x[1:] - x[:-1] > np.maximum(scales.fwhm, 2.5 * np.maximum(step[1:], step[:-1]))
+    ends = [-1, *gaps.nonzero()[0].tolist(), x.size - 1]
+    spans: Floats = x[np.array([(before + 1, end) for before, end in pairwise(ends)])]
     return spans[spans[:, 0] < spans[:, 1]]
 
 

@@ -76,9 +76,11 @@ def _warm_ladder(
 ) -> Ladder:
     log_prior = log_count_prior(window.model, len(window.points), settings.max_lines)
     problem = build_problem(*window)
-    runs = blank_runs(problem, window.model, settings.runs)
+    assert window.model.scales is not None
+    schedule = Schedule.of(problem, settings.draws, window.model.scales.is_quiet)
+    runs = blank_runs(problem, window.model, settings.runs, cooled=schedule.stages > 1)
     ladder = Ladder(problem, runs, np.random.default_rng([settings.seed, number]), pool, on_work)
-    warm_up(ladder, log_prior, Schedule.of(problem, settings.draws))
+    warm_up(ladder, log_prior, schedule)
     return ladder
 
 

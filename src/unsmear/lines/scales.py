@@ -1,68 +1,65 @@
 """A quick look at a spectrum, for the scales of its priors. Nothing here depends on units."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints, median, quantile
+from unsmear.base.arrays import Floats, Ints, median
+from unsmear.kernels.lines.filters import highest_peaks, join_quantiles, peakiness
+from unsmear.lines.priors import Scales
 
 _NOISE_BLOCK = 150  # points
 _MOST_OVER_FLOOR = 1.5
 _FWHM_PER_BOX = 0.75
+_HEIGHT_PER_PEAKINESS = 1.6  # of a Gaussian, times the root of its FWHM in points
 _PLAIN_PEAK = 6.0  # sigma
+_QUIET = 1.3  # in units of the noise
 _SPIKE_FADES = 0.7  # from a box of one point to one of three; 0.58 without noise
 
 
-@dataclass(frozen=True, eq=False)
-class Scales:
-    """Rough figures that place the default priors.
-
-    Attributes:
-        lowest: The lowest y.
-        y_range: The distance from the lowest y to the highest.
-        fwhm: The width of the plainest peaks.
-        noise: The typical noise that a line competes with, per point.
-        local_noise: The same at each point.
-        background: The running level of y at each point.
-    """
-
-    lowest: float
-    y_range: float
-    fwhm: float
-    noise: float
-    local_noise: Floats
-    background: Floats
-
-
-def measure_scales(x: Floats, y: Floats, sigma: Floats, sign: float) -> Scales:
-    """`sigma` need only be relative. `sign` is that of the lines, or 0 for both."""
-    y_range = float(np.ptp(y)) or float(sigma.mean())
-    noise = local_noise(y, sigma)
-    points = plain_peak_points(y, noise, sign) or max(y.size / 30, 2.0)
-    block = max(min(8 * points, y.size / 6), 10)
+def measure_scales(y: Floats, sigma: Floats | None, step: float, sign: float) -> Scales:
+    """`step` is the typical `spacing`. `sign` is that of the lines, or 0 for both."""
+    lowest, noise = float(y.min()), local_noise(y, sigma)
+    plain = plain_peak_points(y, noise, sign)
+    points = plain or max(y.size / 30, 2.0)
+    background = running_quantile(y, max(min(8 * points, y.size / 6), 10), 0.5)
+    scatter = (y - background) / noise
     return Scales(
-        lowest=float(y.min()),
-        y_range=y_range,
-        fwhm=points * median(spacing(x)),
+        lowest=lowest,
+        y_range=float(y.max()) - lowest or _unit(sigma),
+        fwhm=points * step,
         noise=median(noise),
         local_noise=noise,
-        background=running_quantile(y, block, 0.5),
+        background=background,
+        is_quiet=not plain and bool(np.square(scatter).sum() < _QUIET**2 * y.size),
     )
+
+
+def _unit(sigma: Floats | None) -> float:
+    """What stands for the range of a constant y."""
+    return 1.0 if sigma is None else float(sigma.mean())
 
 
 def spacing(x: Floats) -> Floats:
     """The distance between points near each one, unmoved by gaps and repeated values."""
-    distinct = x[np.append(True, x[1:] > x[:-1])]
-    steps = running_quantile(np.diff(distinct), 15, 0.5)
-    crowding = distinct.size / x.size
-    return np.asarray(np.interp(x, (distinct[1:] + distinct[:-1]) / 2, crowding * steps))
+    gaps = x[1:] - x[:-1]
+    ends = gaps.nonzero()[0]
+    steps = running_quantile(gaps[ends], 15, 0.5) * ((ends.size + 1) / x.size)
+    return np.asarray(np.interp(x, x[ends] + gaps[ends] / 2, steps))
 
 
 def running_quantile(values: Floats, block: float, level: float) -> Floats:
     """Quantiles of half-overlapping blocks, joined by straight lines; the same if reversed."""
+    return _running_quantiles(values, block, level)[0]
+
+
+def _running_quantiles(values: Floats, block: float, *levels: float) -> list[Floats]:
     blocks, middles = _blocks(values.size, min(round(block), values.size))
-    return np.asarray(np.interp(np.arange(values.size), middles, quantile(values[blocks], level)))
+    ordered, curves = values.take(blocks), [np.empty(values.size) for _ in levels]
+    ordered.sort()
+    for level, curve in zip(levels, curves, strict=True):
+        join_quantiles(ordered, level, middles, curve)
+    return curves
 
 
 @lru_cache(16)
@@ -72,18 +69,6 @@ def _blocks(size: int, block: int) -> tuple[Ints, Floats]:
     lower = np.linspace(0, last // 2, -(-last // block) + 1).round().astype(int)
     starts = np.union1d(lower, last - lower)
     return starts[:, None] + np.arange(block), starts + (block - 1) / 2
-
-
-def peakiness(y: Floats, box: int) -> Floats:
-    """How far each box of an odd number of points stands above its two neighbours.
-
-    White noise keeps its standard deviation. Zero where the boxes do not fit.
-    """
-    sums, response, edge = np.zeros(y.size + 1), np.zeros(y.size), 3 * box // 2
-    np.add.accumulate(y - y[y.size // 2], out=sums[1:])
-    boxes = (sums[box:] - sums[:-box]) / (6 * box) ** 0.5
-    response[edge:-edge] = 2 * boxes[box:-box] - boxes[: -2 * box] - boxes[2 * box :]
-    return response
 
 
 def plainest_edge(y: Floats, noise: Floats) -> tuple[int, int, float] | None:
@@ -117,22 +102,26 @@ def _scatter(y: Floats, box: int) -> Floats:
 
 def _floor_scatter(y: Floats) -> Floats:
     """The scatter of the lowest points or of the highest, which a comb of lines leaves alone."""
-    levels = np.array([running_quantile(y, _NOISE_BLOCK, q) for q in (0.04, 0.3, 0.7, 0.96)])
-    spreads = np.diff(levels, axis=0)[[0, 2]] / 1.23
-    return np.asarray(np.where(spreads > 0, spreads, np.inf).min(axis=0))
+    lowest, low, high, highest = _running_quantiles(y, _NOISE_BLOCK, 0.04, 0.3, 0.7, 0.96)
+    below, above = low - lowest, highest - high
+    below[below <= 0] = above[above <= 0] = np.inf
+    return np.minimum(below, above) / 1.23
 
 
-def local_noise(y: Floats, sigma: Floats) -> Floats:
+def local_noise(y: Floats, sigma: Floats | None) -> Floats:
     """The noise at each point. `sigma` need only be relative."""
     noise = _scatter(y, 1)
     if y.size >= 60:  # correlated noise shows more at the scale of a line
-        noise = np.clip(_scatter(y, 3), noise, 4 * noise)
+        noise = np.minimum(np.maximum(_scatter(y, 3), noise), 4 * noise)
     noise = np.minimum(noise, _MOST_OVER_FLOOR * _floor_scatter(y))
-    shape = running_quantile(sigma, 15, 0.5)
-    noise *= shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
-    steps = np.diff(np.sort(y))  # Nothing smaller than a step of rounding can be seen.
-    rounding = steps[steps > 0].min(initial=np.ptp(y) / 300)
-    return np.maximum(noise, max(1e-5 * (np.ptp(y) or sigma.mean()), rounding))
+    if sigma is not None:
+        shape = running_quantile(sigma, 15, 0.5)
+        noise *= shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
+    ordered = np.sort(y)
+    steps, y_range = ordered[1:] - ordered[:-1], float(ordered[-1] - ordered[0])
+    # Nothing smaller than a step of rounding can be seen.
+    rounding = steps[steps > 0].min(initial=y_range / 300)
+    return np.maximum(noise, max(1e-5 * (y_range or _unit(sigma)), rounding))
 
 
 @lru_cache(16)
@@ -140,11 +129,23 @@ def _boxes(size: int) -> Ints:
     return np.unique(np.geomspace(1, max(size / 3.5, 1), 30).astype(int) // 2 * 2 + 1)
 
 
+def likeliest_peaks(
+    y: Floats, noise: Floats, sign: float, most: int
+) -> tuple[Ints, Floats, Floats]:
+    """The points, FWHM in points and heights of those that stand out most, one at each width."""
+    boxes = _boxes(y.size)
+    scores, places = highest_peaks(y, noise, boxes, sign)
+    best = np.abs(scores).argsort()[-most:]
+    places, widths = places[best], np.maximum(_FWHM_PER_BOX * boxes[best] - 0.5, 1)
+    return places, widths, _HEIGHT_PER_PEAKINESS * scores[best] * noise[places] / np.sqrt(widths)
+
+
 def plain_peak_points(y: Floats, noise: Floats, sign: float) -> float | None:
     """The FWHM in points at the finest scale at which some peak stands out best."""
-    boxes, signed_noise = _boxes(y.size), (sign or 1.0) * noise
-    responses = (peakiness(y, box) / signed_noise for box in boxes.tolist())
-    best = np.array([(each if sign else np.abs(each)).max() for each in responses])
+    boxes = _boxes(y.size)
+    best = np.abs(highest_peaks(y, noise, boxes, sign)[0])
+    if best.max() <= _PLAIN_PEAK:
+        return None
     if boxes.size > 1 and best[1] < _SPIKE_FADES * best[0]:
         best[best <= 1.2 * best[0] / np.sqrt(boxes)] = 0  # a spike says nothing of the lines
     within = boxes <= 1.6 * boxes[:, None] + 2

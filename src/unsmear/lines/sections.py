@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unsmear.base.arrays import Bools, Floats
+from unsmear.base.arrays import Bools, Floats, evenly
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Snapshots
 from unsmear.kernels.lines.measure import FWHM, POSITION, draw_curves, measure_parts
@@ -75,9 +75,9 @@ class Section:
     def curves(self, number: int, draws: Snapshots | None = None) -> Curves:
         """At the section's own points, for `number` of its draws or of those given."""
         draws = draws or self.draws
-        chosen = np.linspace(0, draws.states.size - 1, min(number, draws.states.size)).astype(int)
-        rows = draw_curves(self.problem, Snapshots(*(array[chosen] for array in draws)))
-        rows = rows[..., self.holds(self.points.x)].transpose(1, 0, 2)
+        chosen = evenly(number, draws.states.size)
+        rows = draw_curves(self.problem, Snapshots(*(array.take(chosen, 0) for array in draws)))
+        rows = rows[..., slice(*self.points.x.searchsorted([self.low, self.high]))].swapaxes(0, 1)
         return Curves(rows[at.BASELINE], rows[at.BASELINE] + rows[at.FLUX], rows[at.SCORE])
 
 

@@ -5,20 +5,18 @@ import numpy as np
 from unsmear.base.arrays import Floats, median
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.model import LineModel
-from unsmear.lines.priors import LogUniform, Prior, quantiles
-from unsmear.lines.scales import Scales
+from unsmear.lines.priors import LogUniform, Prior, Scales, quantiles
 
 _LEVELS = np.linspace(0, 1, at.QUANTILES)
 
 
-def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
-    """(SHARED, QUANTILES). `sigma` is the stated errors, which NOISE multiplies.
+def fill_shared_quantiles(table: Floats, model: LineModel, scales: Scales, sigma: Floats) -> None:
+    """`table` is (SHARED, QUANTILES), all zero. NOISE multiplies `sigma`, the stated errors.
 
     Many priors hold a share at exactly zero, so that a plain spectrum does not pay for what it
     does not show.
     """
     assert model.fwhm is not None and model.knots is not None
-    table = np.zeros((at.SHARED, at.QUANTILES))
     table[at.NOISE] = table[at.BEND] = table[at.SPREAD] = 1.0
     if model.shape == "lorentzian":
         table[at.MIXING] = 1.0
@@ -34,9 +32,7 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         table[at.OPACITY] = _mostly(0.0, 0.5, LogUniform(0.05, 10.0))
     for which in anomalies(model).values():
         table[which] = _around_zero(-0.4, 0.4, at_zero=0.7)
-    table[at.WIDTH] = quantiles(
-        model.fwhm, _LEVELS if model.widths != "free" else 0.5 + 0 * _LEVELS
-    )
+    table[at.WIDTH] = quantiles(model.fwhm, _LEVELS if model.widths != "free" else np.array(0.5))
     if model.widths == "pooled":
         table[at.SPREAD] = _mostly(0.003, 0.5, LogUniform(0.04, 0.6))
     # The better the data, the surer it is that no simple shape holds.
@@ -45,7 +41,9 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         table[at.WING_RATE] = quantiles(LogUniform(0.5 * exacting, 3 * exacting), _LEVELS)
     if model.noise in ("auto", "white"):
         # Under "auto", the floor leaves false lines nothing to gain from predicting smooth noise.
-        least = np.min(scales.local_noise / sigma) * (0.25 if model.noise == "auto" else 0.003)
+        least = float((scales.local_noise / sigma).min()) * (
+            0.25 if model.noise == "auto" else 0.003
+        )
         most = max(scales.y_range, 3 * scales.noise) / median(sigma)
         table[at.NOISE] = quantiles(LogUniform(least, max(most, 10 * least)), _LEVELS)
     if model.noise == "auto":
@@ -60,7 +58,6 @@ def shared_quantiles(model: LineModel, scales: Scales, sigma: Floats) -> Floats:
         table[at.EDGE_TAIL] = np.interp(_LEVELS, [0.15, 0.25, 0.6, 0.85], [-1, 0, 0, 1])
         straight = 0.3 * scales.noise / min(model.knots, 40) ** 2.5
         table[at.BEND] = quantiles(LogUniform(straight, max(scales.y_range, scales.noise)), _LEVELS)
-    return table
 
 
 def anomalies(model: LineModel) -> dict[int, int]:

@@ -1,5 +1,7 @@
 """What one sweep of a chain is made of, and about how long it takes."""
 
+import numpy as np
+
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Run
 
@@ -24,6 +26,7 @@ def planned_moves(
     # Newton steps pay only where the guide's weights are the true ones, and widths bend the ridge.
     is_exact = problem.setup["likelihood"] != at.FLEXIBLE
     refits = is_cold and is_exact and problem.setup["widths"] != at.ONE_WIDTH
+    refits &= problem.setup["size_low"] < problem.setup["size_high"]
     moves = {
         at.NUDGE: 1 + parts,
         at.TRADE: 0.7 * parts * (parts > 1.2),
@@ -47,7 +50,7 @@ def sweep_seconds(problem: Problem, runs: Run, number: list[float]) -> float:
     """Estimated core-seconds for one sweep of every chain."""
     setup, points, rung = problem.setup, problem.points.shape[1], runs.rungs[0, 0]
     shared, parts = runs.states["shared"], sum(number[at.LINE :])
-    tailed = int(((shared[..., at.MIXING] != 0) | (shared[..., at.STEP] != 0)).sum())
+    tailed = np.count_nonzero(np.logical_or(shared[..., at.MIXING], shared[..., at.STEP]))
     tails = 1.0 if problem.table.size else tailed / runs.states.size
     width = 3 * float(setup["points_per_fwhm"])
     wide, narrow = min(width * float(setup["reach"]), points), min(3 * width, points)

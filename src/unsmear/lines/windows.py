@@ -12,10 +12,11 @@ import numpy as np
 
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
+from unsmear.kernels.lines.filters import peakiness
 from unsmear.lines.defaults import MEAN_COUNT, SIGNS, in_one_piece, with_choices, with_scaled_priors
 from unsmear.lines.model import LineModel
 from unsmear.lines.priors import bounds
-from unsmear.lines.scales import local_noise, peakiness, plain_peak_points, running_quantile
+from unsmear.lines.scales import local_noise, plain_peak_points, running_quantile
 from unsmear.lines.spectrum import Spectrum
 
 _SHORTEST_CUT = 1500  # points: no shorter spectrum is cut
@@ -93,7 +94,7 @@ def _halve(points: Spectrum, model: LineModel, start: int, end: int, least: floa
 
 def _survey(points: Spectrum, model: LineModel, start: int, end: int, otherwise: float) -> _Survey:
     x, y, sign = points.x[start:end], points.y[start:end], SIGNS[model.sign]
-    noise = local_noise(y, np.ones(y.size) if points.sigma is None else points.sigma[start:end])
+    noise = local_noise(y, None if points.sigma is None else points.sigma[start:end])
     narrow = plain_peak_points(y, noise, sign)
     step = float(x[-1] - x[0]) / x.size
     least = _BROAD_PER_SECTION * (model.multiplet[-1][0] - model.multiplet[0][0]) / step

@@ -43,14 +43,14 @@ def fill_baseline(
 
 
 @routine
-def _is_spline(problem: Problem) -> bool:
+def is_spline(problem: Problem) -> bool:
     return bool(problem.pieces.size > 2)
 
 
 @routine
 def is_anchor(problem: Problem, size: int, k: int) -> bool:
     """Anchors are uniform within `level`. Three of them and the differences fix a spline."""
-    return not _is_spline(problem) or k == 1 or k == size // 2 or k == size - 2
+    return not is_spline(problem) or k == 1 or k == size // 2 or k == size - 2
 
 
 @routine
@@ -62,7 +62,7 @@ def log_prior(problem: Problem, bend: float, coefficients: Floats) -> float:
             setup.level_low <= coefficients[k] <= setup.level_high
         ):
             return -math.inf
-    if not _is_spline(problem):
+    if not is_spline(problem):
         return 0.0
     squares = 0.0
     for k in range(size - 3):
@@ -119,7 +119,7 @@ def _approximate(problem: Problem, chain: Chain) -> float:
         if is_anchor(problem, mean.size, k):
             factor[k, 0] += anchor_precision
             mean[k] += anchor_precision * 0.5 * (setup.level_low + setup.level_high)
-    if _is_spline(problem):
+    if is_spline(problem):
         stiffness = chain.state.shared[at.BEND] ** -2
         for first in range(mean.size - 3):
             for j in range(4):

@@ -3,6 +3,7 @@
 import math
 
 from unsmear.kernels.jit import routine
+from unsmear.kernels.lines.elementary import log
 
 
 @routine
@@ -33,9 +34,9 @@ def range_density(value: float, low: float, high: float, is_log: bool) -> float:
         return 0.0
     if low == high:
         return 1.0
-    return 1.0 / (value * math.log(high / low) if is_log else high - low)
+    return 1.0 / (value * log(high / low) if is_log else high - low)
 
 
 @routine
 def range_quantile(level: float, low: float, high: float, is_log: bool) -> float:
-    return float(low * (high / low) ** level) if is_log else low + level * (high - low)
+    return low * math.exp(level * log(high / low)) if is_log else low + level * (high - low)

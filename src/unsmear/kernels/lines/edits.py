@@ -8,15 +8,16 @@ from unsmear.base.arrays import Floats
 from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
-from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
+from unsmear.kernels.lines.baseline import is_spline, keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy, pick, total
 from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import is_line, log_crowding, log_prior
 from unsmear.kernels.lines.profiles import add_edge, add_part, support
 
-# The chance that the baseline gives way to a change that covers the whole spectrum. It falls with
-# the share covered, so that the average move still costs in proportion to its own points.
-_GIVES_WAY = 0.5
+# The chance that the baseline gives way to a change, over the share of the spectrum that it covers.
+# So the average move still costs in proportion to its own points.
+_SPLINE_GIVES_WAY, _POLYNOMIAL_GIVES_WAY = 0.5, 3.0
+_MOST_GIVING_WAY = 0.85  # A baseline at the bound of its prior has no way to give.
 
 
 @routine
@@ -131,7 +132,9 @@ def _try_flux(
         old_low, old_high = support(problem, shared, chain.saved[k])
         new_low, new_high = support(problem, shared, chain.parts[partner if k else slot])
         low, high = min(low, old_low, new_low), max(high, old_high, new_high)
-    gives_way = problem.basis.shape[0] > 0 and rng.random() * size < _GIVES_WAY * (high - low)
+    eagerness = _SPLINE_GIVES_WAY if is_spline(problem) else _POLYNOMIAL_GIVES_WAY
+    chance = min(eagerness * (high - low) / size, _MOST_GIVING_WAY)
+    gives_way = problem.basis.shape[0] > 0 and rng.random() < chance
     is_edge = chain.saved[0].kind == at.EDGE or chain.parts[slot].kind == at.EDGE
     if gives_way or is_edge:
         gives_way, low, high = True, 0, size

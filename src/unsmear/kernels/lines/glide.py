@@ -26,6 +26,7 @@ def glide(rng: Generator, problem: Problem, chain: Chain) -> None:
     log_ratio += groups.log_prior(problem, chain, group)
     accepted = log_ratio > -math.inf and groups.is_same(problem, chain, group)
     if accepted:
+        groups.lift(problem, chain, group)
         low, high = groups.fill_trial(problem, chain, group)
         log_ratio += groups.linearise(problem, chain, group, chain.trial)[1]
         log_ratio += groups.log_density_of_way_back(problem, chain, group, size, stride)

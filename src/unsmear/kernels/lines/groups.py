@@ -18,8 +18,8 @@ from unsmear.kernels.lines.profiles import add_part, support
 
 _POSITION, _LOG_FWHM, _SIZE = range(3)
 STEP, PULL, _SCORE, LEEWAY = range(at.VECTORS)  # rows of Chain.vectors
+_REST, _ROOTS, _RESIDUAL, _BY_POSITION, _BY_WIDTH, _ALONE = range(at.GLIDING, at.SLOPE_ROWS)
 _STRAIGHT = 0.25  # how far a part can move, for its width or size, before the ridge bends
-_PROBE = 1e-3  # of that, for finite differences
 _FWHM_PER_BASELINE = 40.0  # a polynomial joins every move in a spectrum this many FWHM long
 
 
@@ -138,6 +138,16 @@ def _covered(problem: Problem, chain: Chain, parts: Records, group: Group) -> tu
 
 
 @routine
+def lift(problem: Problem, chain: Chain, group: Group) -> None:
+    """Find the flux without the group, which every `fill_trial` of this move builds on."""
+    low, high = _covered(problem, chain, chain.backup, group)
+    rest = chain.slopes[_REST]
+    copy(chain.curves[at.FLUX][low:high], rest[low:high])
+    for slot in group.slots:
+        add_part(problem, chain.state.shared, chain.backup[slot], -1.0, rest, chain.trial)
+
+
+@routine
 def fill_trial(problem: Problem, chain: Chain, group: Group) -> tuple[int, int]:
     """The curves as the parts now stand. Returns the range of points whose cost may differ."""
     shared, trial, memory = chain.state.shared, chain.trial, noise.memory(problem)
@@ -146,8 +156,8 @@ def fill_trial(problem: Problem, chain: Chain, group: Group) -> tuple[int, int]:
     low, high = min(low, old_low), min(max(high, old_high) + memory, trial.shape[1])
     start = max(low - memory, 0)
     copy(chain.curves[at.FLUX][start:high], trial[at.FLUX][start:high])
+    copy(chain.slopes[_REST][old_low:old_high], trial[at.FLUX][old_low:old_high])
     for slot in group.slots:
-        add_part(problem, shared, chain.backup[slot], -1.0, trial[at.FLUX], trial)
         add_part(problem, shared, chain.parts[slot], 1.0, trial[at.FLUX], trial)
     if group.terms:
         coefficients = chain.work[baseline.TRIAL]
@@ -158,15 +168,40 @@ def fill_trial(problem: Problem, chain: Chain, group: Group) -> tuple[int, int]:
 
 
 @routine
+def _fill_slopes(problem: Problem, chain: Chain, part: Record, pinned: bool, row: int) -> int:
+    """A weighted slope for each free parameter of a part, from `row` on. Returns the next row."""
+    shared, slopes = chain.state.shared, chain.slopes
+    low, high = support(problem, shared, part)
+    by_position, by_width = slopes[_BY_POSITION][low:high], slopes[_BY_WIDTH][low:high]
+    alone, roots = slopes[_ALONE][low:high], slopes[_ROOTS][low:high]
+    for i in range(alone.size):
+        by_position[i] = by_width[i] = alone[i] = 0.0
+    whole_rows = slopes[_BY_POSITION], slopes[_BY_WIDTH]
+    add_part(problem, shared, part, 1.0, slopes[_ALONE], chain.trial, whole_rows)
+    sinking = 0.5 * problem.setup.measure  # The height goes as 1 / FWHM to this power.
+    for i in range(alone.size):
+        by_width[i] -= sinking * alone[i]
+        alone[i] /= part.size
+    for which in range(3):
+        if _varies(problem, part, which, pinned):
+            plain, weighted = slopes[_BY_POSITION + which][low:high], slopes[row][low:high]
+            for i in range(plain.size):
+                weighted[i] = roots[i] * plain[i]
+            chain.vectors[LEEWAY, row] = _leeway(problem, chain, part, which)
+            chain.reaches[row, 0], chain.reaches[row, 1] = low, high
+            row += 1
+    return row
+
+
+@routine
 def linearise(problem: Problem, chain: Chain, group: Group, curves: Floats) -> tuple[int, float]:
     """Factorise the curvature of -ln L, and whiten its slope into PULL.
 
     Returns the number of parameters, and ln of the factor's determinant.
     """
-    shared, slopes, matrix = chain.state.shared, chain.slopes, chain.matrix
-    leeways = chain.vectors[LEEWAY]
+    slopes, matrix, leeways = chain.slopes, chain.matrix, chain.vectors[LEEWAY]
     low, high = _covered(problem, chain, chain.parts, group)
-    roots, residual = slopes[-1][low:high], slopes[-2][low:high]
+    roots, residual = slopes[_ROOTS][low:high], slopes[_RESIDUAL][low:high]
     weights, y = chain.guide_weights[low:high], problem.points[at.Y][low:high]
     flux, level, beta = curves[at.FLUX][low:high], curves[at.BASELINE][low:high], chain.rung.beta
     for i in range(y.size):
@@ -177,34 +212,17 @@ def linearise(problem: Problem, chain: Chain, group: Group, curves: Floats) -> t
         for i in range(roots.size):
             slope[i] = roots[i] * basis[i]
         leeways[size] = 0.35 * (problem.setup.level_high - problem.setup.level_low)
-
-    size, alone = group.terms, slopes[-3][low:high]
+        chain.reaches[size, 0], chain.reaches[size, 1] = low, high
+    size = group.terms
     for slot in group.slots[: group.members]:
-        part = chain.parts[slot]
-        for i in range(alone.size):
-            alone[i] = 0.0
-        add_part(problem, shared, part, 1.0, slopes[-3], chain.trial)
-        for which in range(3):
-            if not _varies(problem, part, which, slot == group.pinned):
-                continue
-            leeways[size] = _leeway(problem, chain, part, which)
-            slope, probe = slopes[size][low:high], _PROBE * leeways[size]
-            for i in range(slope.size):
-                slope[i] = alone[i] if which == _SIZE else -alone[i]
-            if which != _SIZE:
-                chain.saved[0] = part
-                _shift(chain.saved[0], which, probe)
-                add_part(problem, shared, chain.saved[0], 1.0, slopes[size], chain.trial)
-            scale = 1.0 / (part.size if which == _SIZE else probe)
-            for i in range(slope.size):
-                slope[i] *= scale * roots[i]
-            size += 1
+        size = _fill_slopes(problem, chain, chain.parts[slot], slot == group.pinned, size)
 
     for row in range(size):
-        slope = slopes[row][low:high]
-        chain.vectors[PULL, row] = dot(slope, residual)
+        first, last = chain.reaches[row, 0], chain.reaches[row, 1]
+        chain.vectors[PULL, row] = dot(slopes[row][first:last], slopes[_RESIDUAL][first:last])
         for column in range(row + 1):
-            matrix[row, row - column] = dot(slope, slopes[column][low:high])
+            low, high = max(first, chain.reaches[column, 0]), min(last, chain.reaches[column, 1])
+            matrix[row, row - column] = dot(slopes[row][low:high], slopes[column][low:high])
         matrix[row, 0] += 1.0 / leeways[row] ** 2
     log_determinant = banded.factorise(matrix[:size])
     banded.solve_lower(matrix[:size], chain.vectors[PULL][:size])

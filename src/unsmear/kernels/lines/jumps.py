@@ -12,6 +12,7 @@ from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import given_fwhm
 from unsmear.kernels.lines.profiles import height_per_size, point_under
 from unsmear.kernels.lines.tuning import set_shared
+from unsmear.kernels.lines.victims import log_chance_as_victim, pick_victim
 
 _SHARP, _HEIGHT_SCATTER = 2.5, 0.3  # the widest FWHM, in points, that might be a spike
 _LEADS_POOL = 0.8
@@ -62,8 +63,7 @@ def _settle(
 
 @routine
 def _birth(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
-    slot, line = edits.empty_slot(chain), at.NOBODY
-    log_ratio = -math.log(chain.state.number[kind] + 1)
+    slot, line, log_ratio = edits.empty_slot(chain), at.NOBODY, 0.0
     if shares or kind == at.WING:
         line = edits.pick_part(rng, chain, at.LINE, at.OUTSIDE)
         if line == at.NOBODY:
@@ -87,16 +87,18 @@ def _birth(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bo
         log_ratio += proposals.absorb(problem, chain, chain.parts[line], part, -1.0, tied)
     if splits:
         log_ratio += -math.log(2.0) if edits.are_neighbours(chain, slot, line) else -math.inf
+    if log_ratio > -math.inf:
+        log_ratio += log_chance_as_victim(problem, chain, slot)
     _settle(rng, problem, chain, slot, partner, log_ratio, lone)
 
 
 @routine
 def _death(rng: Generator, problem: Problem, chain: Chain, kind: int, shares: bool) -> None:
-    slot = edits.pick_part(rng, chain, kind, kind)
+    slot = pick_victim(rng, problem, chain, kind)
     if slot == at.NOBODY:
         return
     part, partner = chain.parts[slot], at.NOBODY
-    log_ratio = math.log(chain.state.number[kind])
+    log_ratio = -log_chance_as_victim(problem, chain, slot)
     merges = shares and kind == at.LINE
     lone = merges and _leads_pool(rng, problem, _lines(chain) - 1)
     tied = shares and not lone and proposals.ties_widths(rng, problem, chain)

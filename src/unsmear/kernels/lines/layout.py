@@ -41,7 +41,7 @@ LAGS = 3
 # Each shared parameter is sampled as a uniform number, mapped through a table of its quantiles.
 QUANTILES = 1025
 
-HEIGHT, STRENGTH, AREA = range(3)
+HEIGHT, STRENGTH, AREA = range(3)  # twice the power of the FWHM in each
 ONE_WIDTH, POOLED_WIDTHS, FREE_WIDTHS = range(3)
 WHITE, FLEXIBLE, POISSON = range(3)
 
@@ -116,12 +116,13 @@ GLIDE, RESIZE, JOIN = range(10, 13)
 MOVES = 13
 GROUP = 4  # the most parts that glide together
 GLIDING = 3 * GROUP + 4  # the most parameters, with those of a cubic
-VECTORS = 4
+VECTORS, SLOPE_ROWS = 4, GLIDING + 6
 
 RUNG = np.dtype(
     [
         ("beta", "f8"),
         ("tuning", "?"),
+        ("bars_dips", "?"),
         ("moves", "i8", MOVES),  # how many of each a sweep makes
         ("free", "u1", SHARED),
         ("step", "f8", SHARED),
@@ -152,7 +153,8 @@ class Chain(NamedTuple):
     work: Floats  # (WORK_ROWS, coefficients)
     bands: Floats  # (2, coefficients, order)
     groups: Ints  # (2, GROUP + 1)
-    slopes: Floats  # (GLIDING + 3, n)
+    slopes: Floats  # (SLOPE_ROWS, n): of each gliding parameter, then scratch
+    reaches: Ints  # (GLIDING, 2): the range of points outside which each slope is zero
     matrix: Floats  # (GLIDING, GLIDING)
     vectors: Floats  # (VECTORS, GLIDING)
 

@@ -61,7 +61,7 @@ def _measure_family(
         part = parts[other]
         if other == slot or (part.kind == at.WING and part.parent == slot):
             height = abs(part.size) * height_per_size(problem, state.shared, part)
-            add_peak(problem, state.shared, part.position, part.fwhm, height, x, profile)
+            add_peak(problem, state.shared, part.position, part.fwhm, height, x, profile, None)
     top = 1
     for node in range(1, _NODES - 1):
         top = node if profile[node] > profile[top] else top
@@ -84,8 +84,8 @@ def _opaque_area(problem: Problem, shared: Floats, fwhm: float, grid: Floats) ->
             x[node], thin[node], thick[node] = start + node * spacing, 0.0, 0.0
         for k in range(members.shape[0]):
             ratio = member_ratio(problem, shared, k)
-            add_peak(problem, shared, members[k, 0], fwhm, ratio, x[:nodes], thin)
-        add_saturated(shared[at.OPACITY], problem.setup.strongest_member, thin[:nodes], thick)
+            add_peak(problem, shared, members[k, 0], fwhm, ratio, x[:nodes], thin, None)
+        add_saturated(shared[at.OPACITY], problem.setup.strongest_member, thin[:nodes], thick, None)
         area += spacing * (total(thick[:nodes]) - slope * total(thin[:nodes]))
         start += nodes * spacing
     return float(area)

@@ -13,6 +13,10 @@ _LORENTZIAN_AREA = math.pi / 2
 _GAUSSIAN_REACH = 2.8  # FWHM; the profile is below 1e-9 there
 _VECTOR = 8
 _SPIKE_EDGE = 0.2  # the share of spikes that fall on two points
+_LN4 = math.log(4.0)
+
+# Where to add the slopes of a curve by position and by ln FWHM, at a fixed height, if anywhere.
+Slopes = tuple[Floats, Floats] | None
 
 
 @routine
@@ -107,10 +111,31 @@ def support(problem: Problem, shared: Floats, part: Record) -> tuple[int, int]:
 
 
 @routine
+def _within(slopes: Slopes, low: int, high: int) -> Slopes:
+    if slopes is None:
+        return slopes
+    return slopes[0][low:high], slopes[1][low:high]
+
+
+@routine
+def _add_slopes(slopes: Slopes, i: int, offset: float, gradient: float) -> None:
+    """From the `gradient` along x, at an `offset` from the position."""
+    if slopes is not None:
+        slopes[0][i] -= gradient
+        slopes[1][i] -= gradient * offset
+
+
+@routine
 def add_part(
-    problem: Problem, shared: Floats, part: Record, factor: float, flux: Floats, curves: Floats
+    problem: Problem,
+    shared: Floats,
+    part: Record,
+    factor: float,
+    flux: Floats,
+    curves: Floats,
+    slopes: Slopes = None,
 ) -> None:
-    """Add to `flux`. Only the scratch row of `curves` is used."""
+    """Add to `flux`, and for a line or wing to `slopes`. `curves` lends its scratch row."""
     if part.kind == at.EMPTY or part.kind == at.EDGE:
         return
     x = problem.points[at.X]
@@ -130,21 +155,26 @@ def add_part(
         centre = part.position + (0.0 if alone else problem.members[member, 0])
         peak = height * (1.0 if alone else member_ratio(problem, shared, member))
         low, high = _points_between(problem, centre - reach, centre + reach)
-        add_peak(problem, shared, centre, part.fwhm, peak, x[low:high], thin[low:high])
+        near, its_slopes = x[low:high], _within(slopes, low, high)
+        add_peak(problem, shared, centre, part.fwhm, peak, near, thin[low:high], its_slopes)
         if shared[at.STEP] != 0.0:
             step = peak * shared[at.STEP]
-            _add_step(centre, part.fwhm, step, reach, x[low:high], flux[low:high])
+            _add_step(centre, part.fwhm, step, reach, near, flux[low:high], its_slopes)
     if is_thick:
-        top = height * problem.setup.strongest_member
-        add_saturated(shared[at.OPACITY], top, thin[first:last], flux[first:last])
+        top, its_slopes = height * problem.setup.strongest_member, _within(slopes, first, last)
+        add_saturated(shared[at.OPACITY], top, thin[first:last], flux[first:last], its_slopes)
 
 
 @routine
-def add_saturated(opacity: float, top: float, thin: Floats, flux: Floats) -> None:
+def add_saturated(opacity: float, top: float, thin: Floats, flux: Floats, slopes: Slopes) -> None:
     """Add 1 - exp(-optical depth), scaled so that where `thin` is `top`, both stay the same."""
     power, scale = -opacity / (top * math.log(2.0)), -top / math.expm1(-opacity)
     for i in range(thin.size):
-        flux[i] += scale * (1.0 - exp2(power * thin[i]))
+        passed = exp2(power * thin[i])
+        flux[i] += scale * (1.0 - passed)
+        if slopes is not None:
+            slopes[0][i] *= passed * scale * opacity / top
+            slopes[1][i] *= passed * scale * opacity / top
 
 
 @routine
@@ -169,9 +199,10 @@ def add_peak(
     height: float,
     x: Floats,
     flux: Floats,
+    slopes: Slopes,
 ) -> None:
     """One peak. Its two sides differ in width by SKEW, which leaves the half maxima in place."""
-    centre -= 0.5 * fwhm * shared[at.SKEW]
+    top = centre - 0.5 * fwhm * shared[at.SKEW]
     reach = (problem.setup.reach - 0.5) * fwhm
     scale_below = 2.0 / (fwhm * (1.0 - shared[at.SKEW]))
     scale_above = 2.0 / (fwhm * (1.0 + shared[at.SKEW]))
@@ -180,36 +211,50 @@ def add_peak(
         first, second = problem.table[row], problem.table[next_row]
         half = 0.5 * (first.size - 2)
         for i in range(x.size):
-            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
+            scale = scale_below if x[i] < top else scale_above
+            u = (x[i] - top) * scale
             place = half * (1.0 + u / (2.0 + abs(u)))
             node = int(place)
             here = first[node] + share * (second[node] - first[node])
             there = first[node + 1] + share * (second[node + 1] - first[node + 1])
             flux[i] += height * (here + (place - node) * (there - here))
+            slope = (there - here) * 2.0 * half / (2.0 + abs(u)) ** 2
+            _add_slopes(slopes, i, x[i] - centre, height * scale * slope)
     elif shared[at.MIXING] == 0.0:
         for i in range(x.size):
-            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
-            flux[i] += height * exp2(-u * u)
+            scale = scale_below if x[i] < top else scale_above
+            u = (x[i] - top) * scale
+            value = height * exp2(-u * u)
+            flux[i] += value
+            _add_slopes(slopes, i, x[i] - centre, -_LN4 * scale * u * value)
     else:
         below, above = _side_mixings(shared)
         # Lowering the tail by its last value ends it without a jump.
         end = 1.0 / (1.0 + (reach * min(scale_below, scale_above)) ** 2)
         for i in range(x.size):
-            u = (x[i] - centre) * (scale_below if x[i] < centre else scale_above)
-            mixing = below if x[i] < centre else above
+            scale = scale_below if x[i] < top else scale_above
+            u = (x[i] - top) * scale
+            mixing = below if x[i] < top else above
             gaussian, lorentzian = exp2(-u * u), max(1.0 / (1.0 + u * u) - end, 0.0)
             flux[i] += height * (gaussian + mixing * (lorentzian - gaussian))
+            slope = -u * (_LN4 * (1.0 - mixing) * gaussian + 2.0 * mixing * lorentzian**2)
+            _add_slopes(slopes, i, x[i] - centre, height * scale * slope)
 
 
 @routine
 def _add_step(
-    centre: float, fwhm: float, rise: float, reach: float, x: Floats, flux: Floats
+    centre: float, fwhm: float, rise: float, reach: float, x: Floats, flux: Floats, slopes: Slopes
 ) -> None:
     """A smooth step that fades far from its line, so that a move stays local."""
     for i in range(x.size):
         u = min(max((x[i] - centre) / fwhm, -1.0), 1.0)
         fade = max(1.0 - ((x[i] - centre) / reach) ** 2, 0.0)
-        flux[i] += rise / 16 * u * (15.0 + u * u * (3.0 * u * u - 10.0)) * fade * fade
+        step = rise / 16 * u * (15.0 + u * u * (3.0 * u * u - 10.0))
+        flux[i] += step * fade * fade
+        rising = rise / fwhm * 15 / 16 * (1.0 - u * u) ** 2 * fade
+        _add_slopes(
+            slopes, i, x[i] - centre, (rising - 4 * step * (x[i] - centre) / reach**2) * fade
+        )
 
 
 @routine

@@ -11,7 +11,7 @@ from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import priors
 from unsmear.kernels.lines.distributions import student_density, student_quantile
-from unsmear.kernels.lines.elementary import log_normal, pick
+from unsmear.kernels.lines.elementary import exp2, log, log_normal, pick
 from unsmear.kernels.lines.layout import Chain, Problem, Record
 from unsmear.kernels.lines.profiles import height_per_size, point_under
 
@@ -19,7 +19,8 @@ _FAINT = 4.0  # in sigma: parts that come and go are about this significant
 _SPLIT_OFFSET, _SPLIT_SCATTER, _SPLIT_SHARE = 0.35, 0.2, 0.6
 _SQUARE_FWHM_PER_VARIANCE = 8.0 * math.log(2.0)
 _TIED_OFFSET, _FURTHEST_PIECE = 0.75, 2.0  # in FWHM
-_HINTED, _HINT_SCATTER = 0.4, 0.2  # the share of births near a hint; in its FWHM and size
+_HINTED, _HINT_SCATTER = 0.5, 0.2  # the share of births near a hint; in its FWHM and size
+_SCATTER_AREA = _HINT_SCATTER * math.sqrt(2.0 * math.pi)
 _TIGHT_POOL = 0.03  # the spread at which half of the moves leave widths alone
 _ODD_WIDTHS, _ODD_SPREAD = 0.2, 0.6  # the share of births that ignore the pool, and their spread
 
@@ -92,18 +93,20 @@ def _density_near_hints(problem: Problem, chain: Chain, part: Record) -> float:
         offset = (part.position - hint.position) / hint.fwhm
         if abs(offset) > 7.0 * _HINT_SCATTER or part.size * hint.size <= 0.0:
             continue
-        density = _scatter_density(offset) / hint.fwhm
-        if setup.widths != at.ONE_WIDTH:
-            density *= 0.5 * (of_prior + _scatter_density(math.log(part.fwhm / hint.fwhm)))
+        square, density = offset**2, 1.0 / (_SCATTER_AREA * hint.fwhm)
         if setup.size_low < setup.size_high:
-            density *= _scatter_density(math.log(part.size / hint.size)) / abs(part.size)
-        result += density
+            square += log(part.size / hint.size) ** 2
+            density /= _SCATTER_AREA * abs(part.size)
+        if setup.widths != at.ONE_WIDTH:
+            of_hint = _scatter(log(part.fwhm / hint.fwhm) ** 2) / _SCATTER_AREA
+            density *= 0.5 * (of_prior + of_hint)
+        result += density * _scatter(square)
     return float(result / problem.hints.size)
 
 
 @routine
-def _scatter_density(offset: float) -> float:
-    return math.exp(log_normal(offset, _HINT_SCATTER))
+def _scatter(square: float) -> float:
+    return exp2(-square / (math.log(4.0) * _HINT_SCATTER**2))
 
 
 @routine

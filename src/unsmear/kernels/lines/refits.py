@@ -16,6 +16,7 @@ from unsmear.kernels.lines.elementary import accepts, copy, dot, pick
 from unsmear.kernels.lines.groups import Group
 from unsmear.kernels.lines.layout import Chain, Problem, Record
 from unsmear.kernels.lines.tuning import tune
+from unsmear.kernels.lines.victims import log_chance_as_victim, pick_victim
 
 _NEWTON_STEPS, _LONGEST_STEP = 3, 1.5  # the latter in leeways
 _CLOSE = 6.0  # the chi-square left to gain, for each parameter, at which they stop
@@ -47,6 +48,7 @@ def _settle(problem: Problem, chain: Chain, group: Group) -> tuple[int, float]:
 @routine
 def _refit(rng: Generator, problem: Problem, chain: Chain, group: Group) -> float:
     """Draw the group anew. Returns ln of the new prior over the density of that draw."""
+    groups.lift(problem, chain, group)
     size, log_determinant = _settle(problem, chain, group)
     log_density = log_determinant + groups.draw_step(rng, chain, size, 1.0)
     groups.take_step(problem, chain, group)
@@ -126,7 +128,7 @@ def join_or_leave(rng: Generator, problem: Problem, chain: Chain) -> None:
     """A line is born into a blend, next to one of its lines, or dies out of it."""
     state, parts, dies = chain.state, chain.parts, pick(rng, 2)
     if dies:
-        slot, side = edits.pick_part(rng, chain, at.LINE, at.LINE), 2.0 * pick(rng, 2) - 1.0
+        slot, side = pick_victim(rng, problem, chain, at.LINE), 2.0 * pick(rng, 2) - 1.0
         line = at.NOBODY if slot == at.NOBODY else edits.neighbour(chain, slot, side)
     else:
         slot, line = edits.empty_slot(chain), edits.pick_part(rng, chain, at.LINE, at.OUTSIDE)
@@ -134,7 +136,7 @@ def join_or_leave(rng: Generator, problem: Problem, chain: Chain) -> None:
     if slot == at.NOBODY or line == at.NOBODY or more >= chain.count_weights.size:
         return
     log_odds = chain.count_weights[more] - chain.count_weights[more - 1]
-    log_odds += math.log((edits.number_of(chain, at.LINE, at.OUTSIDE) - dies) / (2.0 * more))
+    log_odds += math.log((edits.number_of(chain, at.LINE, at.OUTSIDE) - dies) / 2.0)
     group = groups.begin(rng, problem, chain, line, slot, at.NOBODY)
     if group.members < 2 or math.isinf(log_odds):
         return
@@ -144,7 +146,9 @@ def join_or_leave(rng: Generator, problem: Problem, chain: Chain) -> None:
     old, new = chain.backup[slot], chain.proposed[slot]
     tied = proposals.ties_widths(rng, problem, chain)
     new.kind, new.parent = at.EMPTY if dies else at.LINE, at.NOBODY
-    if not dies:
+    if dies:
+        log_odds += log_chance_as_victim(problem, chain, slot)
+    else:
         if rng.random() < _PIECES:
             proposals.draw_piece(rng, problem, chain, new, parts[line], tied)
         else:
@@ -157,7 +161,9 @@ def join_or_leave(rng: Generator, problem: Problem, chain: Chain) -> None:
     log_ratio += _refit(rng, problem, chain, group)
     if dies:
         log_ratio += _log_density_of_birth(problem, chain, old, parts[line], tied) - log_odds
-    elif not edits.are_neighbours(chain, slot, line):
+    elif log_ratio > -math.inf and edits.are_neighbours(chain, slot, line):
+        log_ratio += log_chance_as_victim(problem, chain, slot)
+    else:
         log_ratio = -math.inf
     if _decide(rng, problem, chain, group, log_ratio):
         edits.recount(chain, slot, old.kind)

@@ -8,7 +8,7 @@ from unsmear.kernels.jit import routine
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
-from unsmear.kernels.lines.elementary import accepts, copy
+from unsmear.kernels.lines.elementary import accepts, copy, total
 from unsmear.kernels.lines.layout import Chain, Problem
 from unsmear.kernels.lines.priors import is_line, log_prior_of_all
 from unsmear.kernels.lines.profiles import sum_parts
@@ -19,6 +19,9 @@ _SPREADING = 0.4
 
 @routine
 def update_shared(rng: Generator, problem: Problem, chain: Chain, which: int) -> None:
+    is_white = which == at.NOISE and problem.setup.likelihood == at.WHITE
+    if is_white and _redraw_white_noise(rng, problem, chain):
+        return
     state, rung, parts = chain.state, chain.rung, chain.parts
     unit, old = state.unit[which], state.shared[which]
     in_prior = at.WIDTH <= which < at.NOISE
@@ -40,6 +43,30 @@ def update_shared(rng: Generator, problem: Problem, chain: Chain, which: int) ->
     if not accepted:
         _undo(problem, chain, which, unit, stretched)
     rung.step[which] = tune(rung, rung.step[which], accepted)
+
+
+@routine
+def _redraw_white_noise(rng: Generator, problem: Problem, chain: Chain) -> bool:
+    """Propose NOISE from its conditional under a log-uniform prior. False if that falls outside.
+
+    The chance of that does not depend on NOISE, so another move may then stand in.
+    """
+    state, table = chain.state, problem.setup.quantiles[at.NOISE]
+    shape, log_range = 0.5 * chain.rung.beta * chain.curves.shape[1], math.log(table[-1] / table[0])
+    # The variate is this x (the least noise / the noise) ** 2.
+    scale = (
+        chain.rung.beta * total(chain.curves[at.COST]) * (state.shared[at.NOISE] / table[0]) ** 2
+    )
+    variate, old = rng.standard_gamma(shape), state.unit[at.NOISE]
+    unit = 0.5 * math.log(scale / variate) / log_range
+    if not 0.0 <= unit <= 1.0:
+        return False
+    before = scale * math.exp(-2.0 * log_range * old)
+    set_shared(problem, chain, at.NOISE, unit)
+    log_ratio = variate - before + 2.0 * shape * log_range * (unit - old)
+    if not _decide(rng, problem, chain, False, True, log_ratio):
+        set_shared(problem, chain, at.NOISE, old)
+    return True
 
 
 @routine

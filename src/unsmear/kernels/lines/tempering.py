@@ -1,5 +1,7 @@
 """Non-reversible parallel tempering of reversible-jump chains."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -33,13 +35,10 @@ def fill_curves(
 def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
     if move == at.GLIDE:
         glide(rng, problem, chain)
-    elif move == at.RESIZE or move == at.JOIN:
-        if problem.setup.size_low == problem.setup.size_high:
-            return
-        if move == at.RESIZE:
-            refits.resize(rng, problem, chain)
-        else:
-            refits.join_or_leave(rng, problem, chain)
+    elif move == at.RESIZE:
+        refits.resize(rng, problem, chain)
+    elif move == at.JOIN:
+        refits.join_or_leave(rng, problem, chain)
     elif move == at.NUDGE:
         walks.nudge(rng, problem, chain)
     elif move == at.TRADE:
@@ -58,7 +57,7 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
             kind, shares = at.WING, rng.random() < 0.5
         elif move == at.STRAY_JUMP:
             kind = at.STRAYS[pick(rng, len(at.STRAYS))]
-        if problem.setup.rate[kind] > 0.0:
+        if problem.setup.rate[kind] > 0.0 and not (kind == at.DIP and chain.rung.bars_dips):
             jumps.jump(rng, problem, chain, kind, shares)
 
 
@@ -88,19 +87,14 @@ def _swap(rng: Generator, run: Run, first: int) -> None:
 
 
 @routine
-def _sweep_ladder(
-    rng: Generator,
-    problem: Problem,
-    run: Run,
-    scratch: tuple[Records, Records, Records, Floats, Floats, Floats, Ints, Floats, Floats, Floats],
-) -> None:
-    saved, backup, proposed, trial, work, bands, groups, slopes, matrix, vectors = scratch
+def _sweep_ladder(rng: Generator, problem: Problem, run: Run, scratch: tuple[Any, ...]) -> None:
+    saved, backup, proposed, trial, work, bands, groups, slopes, reaches, matrix, vectors = scratch
     for rung in range(run.rungs.size):
         k = run.chain_at[rung]
         chain = Chain(
             run.states[k], run.parts[k], run.coefficients[k], run.curves[k],
             run.rungs[rung], run.guide_weights[rung], run.guide_factors[rung], run.count_weights,
-            saved, backup, proposed, trial, work, bands, groups, slopes, matrix, vectors,
+            saved, backup, proposed, trial, work, bands, groups, slopes, reaches, matrix, vectors,
         )  # fmt: skip
         _sweep(rng, by_reference(problem), by_reference(chain))
 
@@ -128,7 +122,8 @@ def advance(
         np.empty((at.WORK_ROWS, size)),
         np.empty((2, size, order)),
         np.empty((2, at.GROUP + 1), np.int64),
-        np.zeros((at.GLIDING + 3, run.curves.shape[2])),
+        np.empty((at.SLOPE_ROWS, run.curves.shape[2])),
+        np.empty((at.GLIDING, 2), np.int64),
         np.empty((at.GLIDING, at.GLIDING)),
         np.empty((at.VECTORS, at.GLIDING)),
     )
