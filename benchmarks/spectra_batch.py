@@ -1,7 +1,8 @@
 """Many spectra: speed and accuracy beside an lmfit BIC ladder, and growth with their number.
 
-Both sides are told the same model, fit the same spectra, and use the same cores.
-unsmear's times include starting its processes; lmfit's are forked, and so import nothing.
+Both sides are told the same model and use the same cores. unsmear's time includes starting its
+processes, so it fits as many spectra as a small cube holds. lmfit's are forked and start at once,
+so it fits only the first few of those, on which both are scored.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from astropy.io import fits
-from lines_simulations import X, blank, blend, faint, score, separate
+from lines_simulations import FIGURES, X, blank, blend, faint, score, separate
 from lmfit_ladder import lmfit_lines
 from threadpoolctl import threadpool_limits
 
@@ -75,11 +76,16 @@ def ours(ys, degree, multiplet, cores):
     )
     spectra = [unsmear.Spectrum(X, y) for y in ys]
     result = unsmear.count_lines_in_each(spectra, model, seed=1, threads=cores)
-    figures = ("position", "height", "area", "fwhm")
-    return [
-        [[(line[name]["low"], line[name]["high"]) for name in figures] for line in one["lines"]]
-        for one in result.summary()["spectra"]
-    ]
+    return result.summary()["spectra"]
+
+
+def intervals(answers, least=None):
+    """Of the required lines, and with them the candidates of at `least` this probability."""
+    more = [line for line in answers["candidates"] if least and line["probability"] >= least]
+    return sorted(
+        [(line[name]["low"], line[name]["high"]) for name in FIGURES]
+        for line in answers["lines"] + more
+    )
 
 
 def theirs(ys, degree, multiplet, cores, by_hand):
@@ -92,26 +98,34 @@ def clocks():
     return np.array([time.perf_counter(), sum(os.times()[:4])])
 
 
-def compare(spectra, cores):
-    methods = ours, partial(theirs, by_hand=False), partial(theirs, by_hand=True)
+def timed(method, ys, degree, multiplet, cores):
+    """What it found, and the ms for each spectrum."""
+    method(ys[:1], degree, multiplet, 1)  # Compiles, if need be.
+    start = time.perf_counter()
+    return method(ys, degree, multiplet, cores), 1000 * (time.perf_counter() - start) / len(ys)
+
+
+def compare(spectra, scored, cores):
     print(
-        f"| {spectra} spectra each, {cores} cores | ms each | lmfit's models | speed-up "
-        "| residual by hand | speed-up | right | lmfit's models | by hand |"
+        "| spectra | ms each | lmfit's models | ratio | by hand | ratio "
+        "| right | with candidates over 0.5 | lmfit right | by hand |\n" + "|---" * 10 + "|"
     )
-    print("|---" * 9 + "|")
     for number, (row, (make_lines, degree, multiplet)) in enumerate(ROWS.items()):
         rng = np.random.default_rng(number)
         truths = [make_lines(rng) for _ in range(spectra)]
         ys = [simulate(rng, lines, degree, multiplet) for lines in truths]
-        times, right = [], []
-        for method in methods:
-            method(ys[:1], degree, multiplet, 1)  # Compiles, if need be.
-            start = time.perf_counter()
-            found = method(ys, degree, multiplet, cores)
-            times.append(1000 * (time.perf_counter() - start) / spectra)
-            right.append(np.mean([score(*pair)[0] for pair in zip(found, truths, strict=True)]))
-        cells = [f"{times[0]:.1f}", *(f"{ms:.1f} | {ms / times[0]:.1f}" for ms in times[1:])]
-        print(f"| {row} | {' | '.join(cells + [f'{share:.1%}' for share in right])} |", flush=True)
+        answers, own = timed(ours, ys, degree, multiplet, cores)
+        found = [[intervals(one, least) for one in answers[:scored]] for least in (None, 0.5)]
+        cells = [f"{own:.1f}"]
+        for by_hand in (False, True):
+            peer = partial(theirs, by_hand=by_hand)
+            lines, ms = timed(peer, ys[:scored], degree, multiplet, cores)
+            found.append(lines)
+            cells += [f"{ms:.1f}", f"{ms / own:.1f}"]
+        for lines in found:
+            right = [score(*pair)[0] for pair in zip(lines, truths, strict=False)]
+            cells.append(f"{np.mean(right):.1%}")
+        print(f"| {row} | {' | '.join(cells)} |", flush=True)
 
 
 def write_cube(path, spectra):
@@ -153,14 +167,15 @@ def grow(sizes, cores):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spectra", type=int, default=1000, help="for each comparison; 0 for none")
+    parser.add_argument("--spectra", type=int, default=5000, help="in each row; 0 for none")
+    parser.add_argument("--scored", type=int, default=1000, help="those that lmfit fits too")
     parser.add_argument(
         "--sizes", type=int, nargs="*", default=[10, 100, 1000, 10_000], help="multiples of 10"
     )
     parser.add_argument("--cores", type=int, default=usable_cores())
     arguments = parser.parse_args()
     if arguments.spectra:
-        compare(arguments.spectra, arguments.cores)
+        compare(arguments.spectra, arguments.scored, arguments.cores)
         print()
     if arguments.sizes:
         grow(arguments.sizes, arguments.cores)
