@@ -20,6 +20,7 @@ import numpy as np
 
 EDGES, NODES = np.linspace(0, 5, 101), np.linspace(0, 5, 301)
 CHUNK, MOST_IN_A_FILE = 50_000, 10**7
+REPEATS = 5
 
 
 def gaussians(number, size=CHUNK):
@@ -153,11 +154,15 @@ def main():
             )
             write(small, gridded, 40_000)
             write(path, gridded, galaxies)
-            ours = row(
-                f"posterior, gridded {kind}", galaxies, with_unsmear, small, path, grid=NODES
+            multiples = sorted(  # The disk's speed wanders far more than the processor's.
+                row(f"posterior, gridded {kind}", galaxies, with_unsmear, small, path, grid=NODES)
+                / row(f"one read, gridded {kind}", galaxies, plain_read, small, path)
+                for _ in range(REPEATS)
             )
-            theirs = row(f"one read, gridded {kind}", galaxies, plain_read, small, path)
-            ratios.append(f"Gridded PDFs in {kind} take {ours / theirs:.1f} times one read.")
+            ratios.append(
+                f"Gridded PDFs in {kind} take {np.median(multiples):.1f} times one read "
+                f"({multiples[0]:.1f} to {multiples[-1]:.1f})."
+            )
             path.unlink()
     print("", *ratios, sep="\n")
 
