@@ -49,6 +49,25 @@ def test_a_faint_line_is_found_beside_a_low_point():
     assert fit.model.scales.is_quiet and chance_of_a_line(fit) > 0.99 - 4 * 0.05
 
 
+def test_a_multiplet_of_faint_members_is_found():
+    """Each is 1.6 sigma high, and together they make 10 sigma."""
+    x, offsets = np.arange(1000.0), np.cumsum(np.random.default_rng(0).uniform(8, 25, 18)) - 150
+    model = LineModel(multiplet=[(offset, 1) for offset in offsets], **PLAIN)
+    for seed in range(15):
+        y = gaussian(300 + 25.3 * seed + offsets[:, None], 1.6, 3, x).sum(axis=0) + noise(
+            seed, 1000
+        )
+        assert count_lines(Spectrum(x, y), model, draws=250, seed=seed, threads=1).count == 1
+
+
+def test_no_line_is_born_without_a_size():
+    """Flat data have no peak whose size a birth could start from."""
+    model = LineModel(height=(0, 10), **PLAIN | {"noise": "known"})
+    fit = count_lines(Spectrum(X, 0 * X, 1.0), model, draws=250, seed=1)
+    parts = fit.sections[0].draws.parts
+    assert parts["size"][parts["kind"] == at.LINE].min() > 0
+
+
 def test_a_line_can_die_where_the_baseline_cannot_rise():
     model = LineModel(level=(-0.01, 0.01), **PLAIN)
     fit = count_lines(Spectrum(X, gaussian(100, 9, 60) + noise(0)), model, max_lines=1, seed=1)

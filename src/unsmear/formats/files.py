@@ -17,7 +17,7 @@ from unsmear.base.errors import InputError
 FileName = str | os.PathLike[str]
 
 _GZIP = b"\x1f\x8b"
-_HDF5, _HDF5_STARTS = b"\x89HDF\r\n", (0, 512, 1024, 2048, 4096)  # A block of the user's may lead.
+_HDF5, _HDF5_STARTS = b"\x89HDF\r\n", [0, *(512 << k for k in range(8))]  # after a user block
 _SIGNATURES = {
     b"SIMPLE  =": "fits",
     b"PAR1": "parquet",

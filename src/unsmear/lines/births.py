@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsmear.base.arrays import Floats
+from unsmear.base.arrays import Floats, median
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.filters import peakiness
 from unsmear.kernels.lines.layout import Problem, Snapshots
@@ -32,17 +32,18 @@ def birth_promise(
 
 def with_peaks(problem: Problem, residuals: Floats) -> Problem:
     """Also near what stands out in these. A short run could miss a faint line altogether."""
-    setup, points = problem.setup, problem.points
-    places, widths, heights = likeliest_peaks(
-        residuals, points[at.NOISINESS], setup["sign"], _PEAKS
-    )
-    offset, ratio, _ = problem.members[problem.members[:, 1].argmax()]
+    setup, points, (offsets, ratios, _) = problem.setup, problem.points, problem.members.T
+    x, offset = points[at.X], offsets[ratios.argmax()]  # The strongest member is to be in sight.
+    level = median(residuals)
+    members = [np.interp(x + each - offset, x, residuals, level, level) for each in offsets]
+    stacked = ratios @ members / (ratios @ ratios)
+    places, widths, heights = likeliest_peaks(stacked, points[at.NOISINESS], setup["sign"], _PEAKS)
     fwhm = (widths * points[at.SPACING, places]).clip(setup["fwhm_low"], setup["fwhm_high"])
-    sizes = np.abs(heights) / ratio * fwhm ** (setup["measure"] / 2)
+    sizes = np.abs(heights) * fwhm ** (setup["measure"] / 2)
     if setup["measure"] == at.AREA:
-        sizes *= problem.members[:, 1].sum()
+        sizes *= ratios.sum()
     hints = np.zeros(places.size, at.PART)
-    hints["position"], hints["fwhm"] = points[at.X, places] - offset, fwhm
+    hints["position"], hints["fwhm"] = x[places] - offset, fwhm
     hints["size"] = np.copysign(sizes.clip(setup["size_low"], setup["size_high"]), heights)
     return problem._replace(hints=hints)
 

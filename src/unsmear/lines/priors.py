@@ -37,7 +37,7 @@ class Scales:
         noise: The typical noise that a line competes with, per point.
         local_noise: The same at each point.
         background: The running level of y at each point.
-        is_quiet: Whether no peak is plain, and y scatters about that level much as the noise does.
+        is_quiet: Whether y looks like noise about that level, as a crowd of faint lines may too.
     """
 
     lowest: float

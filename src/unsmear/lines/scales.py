@@ -136,6 +136,7 @@ def likeliest_peaks(
     boxes = _boxes(y.size)
     scores, places = highest_peaks(y, noise, boxes, sign)
     best = np.abs(scores).argsort()[-most:]
+    best = best[scores[best] != 0]
     places, widths = places[best], np.maximum(_FWHM_PER_BOX * boxes[best] - 0.5, 1)
     return places, widths, _HEIGHT_PER_PEAKINESS * scores[best] * noise[places] / np.sqrt(widths)
 

@@ -53,7 +53,7 @@ def _redraw_white_noise(rng: Generator, problem: Problem, chain: Chain) -> bool:
     """
     state, table = chain.state, problem.setup.quantiles[at.NOISE]
     shape, log_range = 0.5 * chain.rung.beta * chain.curves.shape[1], math.log(table[-1] / table[0])
-    # The variate is this x (the least noise / the noise) ** 2.
+    # This, times the square of the least noise over the noise, is a gamma variate.
     scale = (
         chain.rung.beta * total(chain.curves[at.COST]) * (state.shared[at.NOISE] / table[0]) ** 2
     )
