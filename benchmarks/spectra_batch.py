@@ -76,16 +76,10 @@ def ours(ys, degree, multiplet, cores):
     )
     spectra = [unsmear.Spectrum(X, y) for y in ys]
     result = unsmear.count_lines_in_each(spectra, model, seed=1, threads=cores)
-    return result.summary()["spectra"]
-
-
-def intervals(answers, least=None):
-    """Of the required lines, and with them the candidates of at `least` this probability."""
-    more = [line for line in answers["candidates"] if least and line["probability"] >= least]
-    return sorted(
-        [(line[name]["low"], line[name]["high"]) for name in FIGURES]
-        for line in answers["lines"] + more
-    )
+    return [
+        [[(line[name]["low"], line[name]["high"]) for name in FIGURES] for line in one["lines"]]
+        for one in result.summary()["spectra"]
+    ]
 
 
 def theirs(ys, degree, multiplet, cores, by_hand):
@@ -108,15 +102,14 @@ def timed(method, ys, degree, multiplet, cores):
 def compare(spectra, scored, cores):
     print(
         "| spectra | ms each | lmfit's models | ratio | by hand | ratio "
-        "| right | with candidates over 0.5 | lmfit right | by hand |\n" + "|---" * 10 + "|"
+        "| right | lmfit right | by hand |\n" + "|---" * 9 + "|"
     )
     for number, (row, (make_lines, degree, multiplet)) in enumerate(ROWS.items()):
         rng = np.random.default_rng(number)
         truths = [make_lines(rng) for _ in range(spectra)]
         ys = [simulate(rng, lines, degree, multiplet) for lines in truths]
-        answers, own = timed(ours, ys, degree, multiplet, cores)
-        found = [[intervals(one, least) for one in answers[:scored]] for least in (None, 0.5)]
-        cells = [f"{own:.1f}"]
+        lines, own = timed(ours, ys, degree, multiplet, cores)
+        found, cells = [lines[:scored]], [f"{own:.1f}"]
         for by_hand in (False, True):
             peer = partial(theirs, by_hand=by_hand)
             lines, ms = timed(peer, ys[:scored], degree, multiplet, cores)
