@@ -6,6 +6,7 @@ from line_helpers import GAUSSIAN_AREA, X, gaussian, holds, lorentzian, noise
 from scipy import ndimage, special
 
 from unsmear import LineModel, Spectrum, count_lines
+from unsmear.lines.oddities import sparse_count_scale
 
 
 def fit_of(y, x=X, sigma=None, **options):
@@ -162,11 +163,21 @@ def test_an_arctangent_or_fermi_edge_is_no_line(edge):
     assert positions(fit.lines) == pytest.approx([50], abs=0.5)
 
 
-def test_rounding_is_the_noise_of_a_simulated_spectrum():
+@pytest.mark.parametrize("decimals", [1, 3])
+def test_rounding_is_the_noise_of_a_simulated_spectrum(decimals):
     x = np.arange(1400.0)
-    fit = fit_of(np.round(lorentzian(300, 1, 8, x) + lorentzian(1100, 2, 8, x), 3), x)
+    fit = fit_of(np.round(lorentzian(300, 1, 8, x) + lorentzian(1100, 2, 8, x), decimals), x)
     first, second = fit.lines
     assert holds(first.position, 300) and holds(second.position, 1100)
+    assert (fit.model.noise, fit.dips) == ("auto", [])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_sparse_counts_are_told_from_a_rounded_curve(seed):
+    rng, x = np.random.default_rng(seed), np.arange(2000.0)
+    rate = lorentzian(rng.uniform(200, 1800), rng.uniform(5, 500), rng.uniform(8, 20), x)
+    assert sparse_count_scale(0.01 * rng.poisson(rate + rng.uniform(0, 1))) == (0, 0.01)
+    assert sparse_count_scale(0.01 * np.round(10 * rate)) is None
 
 
 MEMBERS = ((-45, 0.43), (-4, 0.43), (0, 1), (6, 0.71), (40, 0.71))

@@ -1,4 +1,4 @@
-"""Signs that y is not plain measurements: counts, padding or smoothing."""
+"""Signs that y is not plain measurements: counts, rounding, padding or smoothing."""
 
 import numpy as np
 
@@ -21,9 +21,19 @@ def sparse_count_scale(y: Floats) -> tuple[float, float] | None:
     if levels.size < 2 or repeats[0] < 0.25 * y.size or repeats[1] < 0.2 * repeats[1:].sum():
         return None
     counts = (levels - levels[0]) / (levels[1] - levels[0])
-    if not np.allclose(counts, counts.round(), rtol=1e-4):
+    if not np.allclose(counts, counts.round(), rtol=1e-4) or is_staircase(y):
         return None
     return float(levels[0]), float(levels[1] - levels[0])
+
+
+def is_staircase(y: Floats) -> bool:
+    """Whether the level above the lowest comes in long runs, as in a smooth curve that is rounded.
+
+    Counts do not: at no rate is a count of one likelier than 1/e.
+    """
+    ones = y == y.min(where=y > y.min(), initial=np.inf)
+    total, repeated = np.count_nonzero(ones), np.count_nonzero(ones[1:] & ones[:-1])
+    return bool(repeated > total / np.e + 2 * total**0.5)  # 4 sigma
 
 
 def padded(y: Floats) -> Bools:

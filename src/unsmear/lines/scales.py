@@ -6,6 +6,7 @@ import numpy as np
 
 from unsmear.base.arrays import Floats, Ints, median
 from unsmear.kernels.lines.filters import highest_peaks, join_quantiles, peakiness
+from unsmear.lines.oddities import is_staircase
 from unsmear.lines.priors import Scales
 
 _NOISE_BLOCK = 150  # points
@@ -119,8 +120,10 @@ def local_noise(y: Floats, sigma: Floats | None) -> Floats:
         noise *= shape / running_quantile(shape, _NOISE_BLOCK, 0.5)
     ordered = np.sort(y)
     steps, y_range = ordered[1:] - ordered[:-1], float(ordered[-1] - ordered[0])
-    # Nothing smaller than a step of rounding can be seen.
-    rounding = steps[steps > 0].min(initial=y_range / 300)
+    # Nothing smaller than a step of rounding can be seen. A coarse step may be one count instead.
+    rounding = steps[steps > 0].min(initial=y_range)
+    if rounding > y_range / 300 and not is_staircase(y):
+        rounding = y_range / 300
     return np.maximum(noise, max(1e-5 * (y_range or _unit(sigma)), rounding))
 
 
