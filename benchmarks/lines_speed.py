@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import dynesty
 import nautilus
@@ -79,7 +80,8 @@ def compare(lines):
     runs = [timed(lambda seed=seed: ours(seed)) for seed in range(1, 8)]
     seconds = np.mean([each for _, each in runs])
     cores = min(os.cpu_count(), len(COUNTS))
-    with ProcessPoolExecutor(cores) as pool:
+    # Forked, so that the peers are not charged for their imports.
+    with ProcessPoolExecutor(cores, get_context("fork")) as pool:
         tasks = [(lines, count) for count in COUNTS]
         theirs, their_seconds = timed(lambda: list(pool.map(nautilus_evidence, tasks)))
         scaled = sum(pool.map(dynesty_seconds, tasks)) / cores

@@ -22,7 +22,7 @@ def quadrature(density, points):
     def part(low, high):
         return integrate.quad(density, low, high, points=np.clip(points, low, high))[0]
 
-    return np.array(list(map(part, EDGES[:-1], EDGES[1:]))) / part(-5, 10)
+    return np.array(list(map(part, EDGES[:-1], EDGES[1:], strict=True))) / part(-5, 10)
 
 
 def test_mixtures():

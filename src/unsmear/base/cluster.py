@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from unsmear.base.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
-Scheduler: TypeAlias = "str | Client"
+type Scheduler = str | Client
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def cluster(scheduler: Scheduler) -> Iterator["Client"]:
+def cluster(scheduler: Scheduler) -> Iterator[Client]:
     """The user's own client, left open, or a client for the length of the block."""
     if not isinstance(scheduler, str):
         yield scheduler

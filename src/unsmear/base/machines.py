@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from unsmear.base.cluster import Scheduler, cluster
 from unsmear.base.workers import usable_cores, workers
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -21,9 +18,9 @@ class Machines:
     readers: Executor = field(default_factory=Executor)
     width: Callable[[], int] = usable_cores
 
-    def in_order(self, tasks: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
+    def in_order[R](self, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
         """The tasks' results. Only a few are started ahead, so only a few wait in memory."""
-        pending: deque[Future[_Result]] = deque()
+        pending: deque[Future[R]] = deque()
         ahead = 2 * self.width()
         try:
             for number, task in enumerate(tasks, 1):
@@ -40,7 +37,7 @@ class Machines:
 
 
 @contextmanager
-def machines_for(threads: int | None, scheduler: "Scheduler | None" = None) -> Iterator[Machines]:
+def machines_for(threads: int | None, scheduler: Scheduler | None = None) -> Iterator[Machines]:
     with workers(threads) as pool:
         if scheduler is None:
             yield Machines(pool, pool, lambda: threads or usable_cores())

@@ -39,6 +39,4 @@ def _blas(_modules_loaded: int) -> ThreadpoolController:
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1

@@ -24,10 +24,10 @@ from unsmear.base.workers import usable_cores, workers
 from unsmear.batch.outcome import Outcome, Source, explained, fit_one
 from unsmear.lines.model import LineModel
 
-Task = tuple[str, Source]
-Fit = Callable[[Source], Outcome]
-Sent = Future[list[Outcome]]
-Finished = Generator[tuple[str, Outcome], None, None]
+type Task = tuple[str, Source]
+type Fit = Callable[[Source], Outcome]
+type Sent = Future[list[Outcome]]
+type Finished = Generator[tuple[str, Outcome]]
 
 # Threads take turns at the Python in each fit. For this many spectra, that costs about as long as
 # processes take to start.
@@ -44,7 +44,7 @@ def fit_each(
     seed: int,
     options: Mapping[str, Any],
     threads: int | None,
-    scheduler: "Scheduler | None",
+    scheduler: Scheduler | None,
 ) -> Finished:
     """The key and outcome of each of `size` tasks, as they finish."""
     cores = usable_cores() if threads is None else threads
@@ -128,7 +128,7 @@ def _on_cluster(fit: Fit, tasks: Iterator[Task], scheduler: Scheduler) -> Finish
 
 def _finishing(
     submit: Callable[[list[Source]], Sent], tasks: Iterator[Task], queued: int, largest: int
-) -> Generator[tuple[Task, Outcome | BaseException], None, None]:
+) -> Generator[tuple[Task, Outcome | BaseException]]:
     """Only `queued` parcels are out at a time, so memory does not grow with the number of tasks.
 
     Parcels grow while workers finish them. What is left of one, or fails with it, goes singly.

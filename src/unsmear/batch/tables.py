@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from unsmear.batch.line_rows import LINE_COLUMNS
 from unsmear.batch.outcome import Outcome
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 _ALWAYS = ("probability", "probability_of_more", "chi2_per_point")
 

@@ -1,7 +1,5 @@
 """`unsmear demo`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 

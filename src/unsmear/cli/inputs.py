@@ -1,7 +1,5 @@
 """The options that say how to read a file, shared by every command that reads one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass

@@ -1,7 +1,5 @@
 """The options of `unsmear lines` that state the model."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal

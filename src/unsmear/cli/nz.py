@@ -1,7 +1,5 @@
 """`unsmear nz`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal

@@ -1,7 +1,5 @@
 """`--json` and `--out DIR`, which every command that fits shares."""
 
-from __future__ import annotations
-
 import json
 import shlex
 import sys

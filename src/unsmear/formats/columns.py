@@ -13,7 +13,7 @@ from unsmear.base.errors import InputError
 from unsmear.formats.files import reading
 from unsmear.formats.names import bare, means, simplify, split_unit
 
-ColumnName = str | int
+type ColumnName = str | int
 ALL_ROWS = slice(None)
 _MOST_STACKED = 9
 _REPEAT = re.compile(r" \[column \d+\]")  # What `distinct` adds to a name.
@@ -139,7 +139,7 @@ class Table:
         """Several columns side by side."""
         return np.column_stack([self.numbers(name, rows) for name in wanted])
 
-    def unstacked(self) -> "Table":
+    def unstacked(self) -> Table:
         """A lone array of a few long rows or columns, as that many unnamed columns."""
         name, *others = self.columns
         if others or len(shape := self.shape(name)) != 2 or min(shape) > _MOST_STACKED:
@@ -147,7 +147,7 @@ class Table:
         array = self.values(name)
         return self.with_columns(array.T if shape[0] >= shape[1] else array)
 
-    def with_columns(self, arrays: Iterable[NDArray[Any]], labels: Iterable[str] = ()) -> "Table":
+    def with_columns(self, arrays: Iterable[NDArray[Any]], labels: Iterable[str] = ()) -> Table:
         arrays = list(arrays)
         columns = dict(zip(distinct(labels or [""] * len(arrays)), arrays, strict=True))
         return Table(self.source, dict(columns), self.name, notes=self.notes)

@@ -14,7 +14,7 @@ from typing import Any
 
 from unsmear.base.errors import InputError
 
-FileName = str | os.PathLike[str]
+type FileName = str | os.PathLike[str]
 
 _GZIP = b"\x1f\x8b"
 _HDF5, _HDF5_STARTS = b"\x89HDF\r\n", [0, *(512 << k for k in range(8))]  # after a user block
@@ -101,7 +101,7 @@ def reading(source: object) -> Iterator[None]:
     """Report whatever a library raises on a missing or damaged file as an `InputError`."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{source} does not exist.") from error

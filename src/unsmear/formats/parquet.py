@@ -59,10 +59,8 @@ class _Column:
         if not (rows and self._is_list):
             return (rows,)
         with reading(self.source):
-            return (
-                rows,
-                next(filter(None, (_lengths(one).max() for one in self._from(0, 100))), 0),
-            )
+            longest = (int(_lengths(one).max()) for one in self._from(0, 100))
+            return rows, next(filter(None, longest), 0)
 
     @property
     def dtype(self) -> np.dtype[Any]:

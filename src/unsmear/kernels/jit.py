@@ -7,14 +7,12 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import codegen, compiler, event
 from numba.extending import register_jitable
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _OPTIONS = {
     "nogil": True,
@@ -25,26 +23,24 @@ _OPTIONS = {
 }
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and cache the machine code on disk."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     # Numba reads this setting when it decorates; other packages keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         options = _OPTIONS | {"cache": folder is not None, "pipeline_class": _ForKernel}
-        return cast(_Function, numba.njit(function, **options))
+        return cast(F, numba.njit(function, **options))
     finally:
         numba.config.CACHE_DIR = theirs
 
 
-def routine(function: _Function) -> _Function:
+def routine[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call, and that allocates no arrays.
 
     Without Numba's runtime it counts no references, which would cost more than a short move.
     """
-    return cast(
-        _Function, register_jitable(_nrt=False, pipeline_class=_ForRoutine, **_OPTIONS)(function)
-    )
+    return cast(F, register_jitable(_nrt=False, pipeline_class=_ForRoutine, **_OPTIONS)(function))
 
 
 class _Routine(codegen.JITCodeLibrary):  # type: ignore[misc]

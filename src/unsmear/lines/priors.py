@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class LogUniform:
 
 
 # A number is fixed, and a pair is uniform.
-Prior: TypeAlias = float | tuple[float, float] | LogUniform
+type Prior = float | tuple[float, float] | LogUniform
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Scales:
 def as_numbers(name: str, values: Any) -> Floats:
     try:
         numbers = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers, not {values!r}.") from None
     if not np.isfinite(numbers).all():
         raise InputError(f"{name} must be finite numbers, not {values!r}.")

@@ -121,7 +121,7 @@ def local_noise(y: Floats, sigma: Floats | None) -> Floats:
     ordered = np.sort(y)
     steps, y_range = ordered[1:] - ordered[:-1], float(ordered[-1] - ordered[0])
     # Nothing smaller than a step of rounding can be seen. A coarse step may be one count instead.
-    rounding = steps[steps > 0].min(initial=y_range)
+    rounding = float(steps[steps > 0].min(initial=y_range))
     if rounding > y_range / 300 and not is_staircase(y):
         rounding = y_range / 300
     return np.maximum(noise, max(1e-5 * (y_range or _unit(sigma)), rounding))

@@ -52,7 +52,7 @@ class Settings:
     def evidence_budget(self) -> float:
         return self.patience * EVIDENCE_BUDGET
 
-    def for_probabilities(self) -> "Settings":
+    def for_probabilities(self) -> Settings:
         return replace(self, max_lines=None, precision=None)
 
 

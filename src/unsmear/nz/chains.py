@@ -52,10 +52,10 @@ class Sampler(Protocol):
     def retarget(self, likelihood: Likelihood) -> None:
         """Go on under a better compression of the same likelihood."""
 
-    def resumed(self, streams: list[np.random.Generator], pool: Executor) -> "Sampler":
+    def resumed(self, streams: list[np.random.Generator], pool: Executor) -> Sampler:
         """A copy that goes on from here."""
 
-    def steadied(self) -> "Sampler":
+    def steadied(self) -> Sampler:
         """The same, with shorter steps."""
 
 

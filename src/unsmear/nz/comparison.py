@@ -114,7 +114,7 @@ def compare_nz(
     truth: Density | ArrayLike | None = None,
     others: Mapping[str, NzFit] | None = None,
     threads: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler | None = None,
 ) -> NzComparison:
     """Set a fit beside the other methods, which get its catalog, bins, other data and seed.
 

@@ -15,7 +15,7 @@ from unsmear.kernels.nz.masses import mixture_masses, piecewise_masses, quantile
 from unsmear.kernels.nz.outlines import outline_rows
 from unsmear.nz.faults import PLAUSIBLE, Fault, Inspection, first_fault, is_sentinel
 
-Rows = Ints | slice  # in ascending order
+type Rows = Ints | slice  # in ascending order
 
 
 class Form(ABC):
@@ -213,7 +213,7 @@ def _stacked(forms: list[Form]) -> Form:
             fields.append(arrays[0])
         else:
             shapes = [(len(form), arrays[0].shape[1]) for form in forms]
-            fields.append(np.concatenate(list(map(np.broadcast_to, arrays, shapes))))
+            fields.append(np.concatenate(list(map(np.broadcast_to, arrays, shapes, strict=True))))
     return type(forms[0])(*fields)
 
 

@@ -40,7 +40,7 @@ def infer_nz(
     draws: int = 1000,
     seed: int | None = None,
     threads: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler | None = None,
 ) -> NzFit:
     """Infer the redshift distribution of the population that a catalog was drawn from.
 

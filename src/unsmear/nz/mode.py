@@ -14,7 +14,7 @@ from unsmear.nz.chains import Sampler, Sampling
 from unsmear.nz.pools import gram
 
 # The value, the gradient and the negated Hessian of a log prior at theta.
-PriorExpansion = Callable[[Floats], tuple[float, Floats, Floats]]
+type PriorExpansion = Callable[[Floats], tuple[float, Floats, Floats]]
 
 
 class Approximation(Protocol):
@@ -26,10 +26,10 @@ class Approximation(Protocol):
     @property
     def covariance(self) -> Floats: ...
 
-    def moved(self, rho: Floats) -> "Approximation":
+    def moved(self, rho: Floats) -> Approximation:
         """The same, as a start for a search from `rho`."""
 
-    def improved(self, likelihood: Likelihood) -> "Approximation":
+    def improved(self, likelihood: Likelihood) -> Approximation:
         """The approximation under this likelihood, found from the present one."""
 
     def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> Sampler:

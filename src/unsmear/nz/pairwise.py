@@ -37,7 +37,7 @@ class UserDensity:
         answer = self.function(inner / inner.sum())
         try:
             value = float(answer)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             value = math.nan
         if not value < math.inf:
             raise InputError(f"A log prior must return one number, finite or -inf, not {answer!r}.")
@@ -78,9 +78,7 @@ class PairwiseApproximation:
     def log_prior(self, draws: Floats) -> Floats:
         return np.array([self.prior(rho) for rho in draws])
 
-    def chains(
-        self, likelihood: Likelihood, sampling: Sampling, pool: Executor
-    ) -> "PairwiseChains":
+    def chains(self, likelihood: Likelihood, sampling: Sampling, pool: Executor) -> PairwiseChains:
         for fractions in (self.rho[self.prior.inner], self.start):
             rho = self.rho.copy()
             rho[self.prior.inner] = fractions * rho[self.prior.inner].sum() / fractions.sum()

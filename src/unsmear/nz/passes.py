@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from unsmear.base.machines import Machines
 from unsmear.base.progress import progress_bar
@@ -18,15 +18,12 @@ class Sum(Protocol):
         """Add the sums of later rows to this one, and return it."""
 
 
-_Sum = TypeVar("_Sum", bound=Sum)
-
-
-def one_pass(
+def one_pass[S: Sum](
     catalog: Catalog,
-    work: Callable[[], Callable[[Chunk], _Sum]],
+    work: Callable[[], Callable[[Chunk], S]],
     machines: Machines,
-    total: _Sum | None = None,
-) -> _Sum:
+    total: S | None = None,
+) -> S:
     """The sum over chunks, in their order on any machines. Each task asks `work` what to do."""
     batches = list(_batches(catalog))
     tasks = (partial(_add_up, work(), batch) for batch in batches)
@@ -51,5 +48,5 @@ def _batches(catalog: Catalog) -> Iterator[list[parts.Part]]:
         yield batch
 
 
-def _add_up(work: Callable[[Chunk], _Sum], pieces: list[parts.Part]) -> _Sum:
+def _add_up[S: Sum](work: Callable[[Chunk], S], pieces: list[parts.Part]) -> S:
     return reduce(lambda total, one: total.merge(one), (work(piece.read()) for piece in pieces))

@@ -28,7 +28,7 @@ _BIN_WIDTHS = np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel()
 _MOST_DEFAULT_BINS = 150
 _SCORED_GALAXIES = 20_000
 
-Job = Callable[[Chunk], Sum]
+type Job = Callable[[Chunk], Sum]
 
 
 @dataclass

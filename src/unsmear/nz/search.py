@@ -18,7 +18,7 @@ _SETTLED = 0.02  # the rms change in q . rho
 _MOST_LOSS = 0.1  # in ln L per galaxy
 
 # Adds the terms of any other data, such as a reference sample.
-Extend = Callable[[Likelihood], Likelihood]
+type Extend = Callable[[Likelihood], Likelihood]
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ class Table:
     title: str = ""
 
 
-Block = str | Table
-Summary = dict[str, Any]
+type Block = str | Table
+type Summary = dict[str, Any]
 
 
 def format_estimate(estimate: Estimate) -> str:

@@ -40,7 +40,7 @@ def count_lines_in_each(
     draws: int = FEW_DRAWS,
     seed: int | None = None,
     threads: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler | None = None,
     out: FileName | None = None,
 ) -> BatchResult:
     """Count the lines in many spectra, each on its own, and gather the answers in two tables.

@@ -1,6 +1,6 @@
 """The lines in many spectra, as users hold them."""
 
-from __future__ import annotations
+from __future__ import annotations  # or inspect.signature would look for Figure
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,12 +1,12 @@
 """What every result can do."""
 
-from __future__ import annotations
+from __future__ import annotations  # or inspect.signature would look for Figure
 
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from unsmear.base.errors import InputError
 from unsmear.formats.files import FileName
@@ -22,8 +22,6 @@ _FIGURES = {
     "lines": ("spectrum", "counts", "positions", "corner"),
     "nz": ("nz", "groups", "correlations", "gallery", "pit", "traces"),
 }
-_P = ParamSpec("_P")
-_Result = TypeVar("_Result", bound="Result")
 
 
 class Result:
@@ -78,11 +76,11 @@ class Result:
         return notebook_html(self.record)
 
 
-def returning(result: type[_Result], engine: Callable[_P, Any]) -> Callable[_P, _Result]:
+def returning[R: Result, **P](result: type[R], engine: Callable[P, Any]) -> Callable[P, R]:
     """`engine`, with its fit made a `result` that remembers the call."""
 
     @wraps(engine)
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _Result:
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
         fit = engine(*args, **kwargs)
         values = {field.name: getattr(fit, field.name) for field in fields(fit)}
         return result(**values | {"call": Call.of(engine, *args, **kwargs)})

@@ -28,7 +28,7 @@ def open_folder(folder: Path, inputs: Iterable[Path]) -> Journal:
 
 
 def write_table(columns: Columns, path: Path) -> None:
-    rows = (map(cell, columns, row) for row in zip(*columns.values(), strict=True))
+    rows = (map(cell, columns, row, strict=True) for row in zip(*columns.values(), strict=True))
     with replacing(path) as draft:
         write_rows(draft, list(columns), rows)
 

@@ -22,7 +22,7 @@ from unsmear.formats.redshifts import read_redshifts
 from unsmear.nz.catalog import Catalog
 from unsmear.nz.validate import numbers
 
-Grid = FileName | ArrayLike
+type Grid = FileName | ArrayLike
 _Nodes = Floats | Source  # shared, or a row for each galaxy
 
 _HEAD = slice(0, 1000)

@@ -14,7 +14,7 @@ from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.names import REDSHIFT_STEM, SIDES, simplify
 from unsmear.nz.catalog import Catalog
 
-Levels = dict[float, str]  # Column names, by ascending level.
+type Levels = dict[float, str]  # Column names, by ascending level.
 
 _UPPER_END = {"68": NormalDist().cdf(1), "90": 0.95, "95": 0.975, "99": 0.995}
 _NUMBERED = re.compile(r"(.*?)_?(?:q|p|quant(?:ile)?|perc(?:entile)?)?_?(\d+(?:[.p]\d+)?)%?")

@@ -13,7 +13,7 @@ from unsmear.formats.files import optional_library
 from unsmear.formats.results.record import BAND, LineRecord, NzRecord
 from unsmear.formats.writing import write_rows
 
-Columns = dict[str, list[Any]]
+type Columns = dict[str, list[Any]]
 
 
 def write_csv(record: LineRecord | NzRecord, path: Path) -> None:
@@ -64,7 +64,8 @@ def _line_columns(record: LineRecord) -> Columns:
 def _bin_columns(record: NzRecord) -> Columns:
     """One row for each bin of the whole sample, then of each group and each stratum."""
     samples = {"all": {"all": record.whole}, "group": record.groups, "stratum": record.strata}
-    edges, columns = record.edges, Columns()
+    edges = record.edges
+    columns: Columns = {}
     for sample, parts in samples.items():
         for label, part in parts.items():
             low, high = np.quantile(part.draws, [BAND["low"], BAND["high"]], axis=(0, 1))

@@ -27,7 +27,7 @@ class Call:
     inputs: tuple[dict[str, Any], ...] = ()
 
     @classmethod
-    def of(cls, function: Any, *args: Any, **kwargs: Any) -> "Call":
+    def of(cls, function: Any, *args: Any, **kwargs: Any) -> Call:
         signature = inspect.signature(function)
         defaults = {name: one.default for name, one in list(signature.parameters.items())[1:]}
         given = signature.bind(*args, **kwargs).arguments

@@ -27,7 +27,7 @@ class Variable(NamedTuple):
     values: NDArray[Any]
 
 
-Group = dict[str, Variable]
+type Group = dict[str, Variable]
 
 
 def along(*dimensions: str, **arrays: Any) -> Group:

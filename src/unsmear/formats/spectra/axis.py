@@ -10,7 +10,7 @@ from numpy.polynomial import chebyshev, legendre
 from unsmear.base.arrays import Floats
 from unsmear.base.errors import InputError
 
-Header = dict[str, Any]
+type Header = dict[str, Any]
 
 _SPECTRAL = re.compile("WAV|AWAV|LAMB|FREQ|ENER|VRAD|VOPT|VELO|FELO|ZOPT|BETA")
 _SKY = re.compile("RA--|DEC-|.LON|.LAT")

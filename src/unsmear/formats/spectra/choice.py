@@ -13,7 +13,7 @@ from unsmear.formats.columns import ColumnName, Table, listing
 from unsmear.formats.names import ERROR, bare, means, words_of
 from unsmear.lines.spectrum import MIN_POINTS, check_point_count
 
-Errors = Mapping[str, str | float]  # A column or a number, under its kind.
+type Errors = Mapping[str, str | float]  # A column or a number, under its kind.
 
 ERROR_KINDS = ("sigma", "ivar", "variance")
 

@@ -14,7 +14,8 @@ from unsmear.formats.spectra.choice import Errors, choose_errors, choose_xy, is_
 from unsmear.formats.spectra.long import id_columns
 from unsmear.lines.spectrum import MIN_POINTS, Spectrum, check_point_count
 
-Index = tuple[int, ...]  # Into the leading axes of an array of spectra, or into them all as one.
+# Into the leading axes of an array of spectra, or into them all as one.
+type Index = tuple[int, ...]
 
 
 def extract_spectrum(

@@ -15,7 +15,7 @@ from unsmear.formats.columns import Table
 from unsmear.formats.names import means
 from unsmear.lines.spectrum import check_point_count
 
-Records = dict[str, str]
+type Records = dict[str, str]
 
 _RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
 _PLAIN_TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][-+]?\d+)?|[^\s,;]")
@@ -143,7 +143,7 @@ def _ordinates(lines: list[str], first_line: int, count: int) -> Floats:
             continue
         try:
             own, ends_in_difference = _decode(token.findall(line)[1:], count)
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise ValueError(
                 f"line {number} is not JCAMP-DX data: {line.strip()[:60]!r}."
             ) from None

@@ -35,7 +35,7 @@ def read_spectra(
     pixel: tuple[int, int] | None = None,
     pool: bool = False,
     decimal: str | None = None,
-) -> "Spectra":
+) -> Spectra:
     """List the spectra in several files, a cube or a table, for `count_lines_in_each`.
 
     Each is read when it is needed. One file that cannot be listed raises `InputError`; among

@@ -11,7 +11,7 @@ from unsmear.formats.files import describe_file, reading
 from unsmear.formats.spectra.contents import Contents, Reading, contents_of
 from unsmear.lines.spectrum import Spectrum
 
-Stamp = tuple[int, int]  # A file's size and date.
+type Stamp = tuple[int, int]  # A file's size and date.
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def vamas_tables(text: str, source: str) -> list[Table]:
     ]
 
 
-def _block(lines: "_Lines", mode: str, regular: bool, variables: int, future_entries: int) -> Table:
+def _block(lines: _Lines, mode: str, regular: bool, variables: int, future_entries: int) -> Table:
     name, *_ = lines.take(9)  # Then the sample, the date and the time.
     lines.take(lines.count())  # Comments.
     technique = lines.take(1)[0].upper()

@@ -1,14 +1,14 @@
 """The arrays and records that the line sampler works on."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unsmear.base.arrays import Floats, Ints
 
-Record: TypeAlias = Any
-Records: TypeAlias = NDArray[Any]
+type Record = Any
+type Records = NDArray[Any]
 
 # Kinds of part. Everything that rises from the baseline is a part; only LINE and KNOWN count.
 # A DIP has the sign that was not asked for, a SWELL is a low, broad wave in the baseline, and

@@ -16,7 +16,7 @@ _SPIKE_EDGE = 0.2  # the share of spikes that fall on two points
 _LN4 = math.log(4.0)
 
 # Where to add the slopes of a curve by position and by ln FWHM, at a fixed height, if anywhere.
-Slopes = tuple[Floats, Floats] | None
+type Slopes = tuple[Floats, Floats] | None
 
 
 @routine

@@ -45,7 +45,7 @@ class DirichletTarget(NamedTuple):
     total: float
 
 
-Target = SmoothTarget | DirichletTarget
+type Target = SmoothTarget | DirichletTarget
 
 
 def log_density(target: Target, x: Floats, gradient: Floats, rho: Floats) -> float:

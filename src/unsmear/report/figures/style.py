@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, ParamSpec, TypeAlias
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -28,7 +28,7 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, BLACK)
 FIT, STACK, TRUTH = BLUE, ORANGE, BLACK
 WIDTH = 7.0  # inches: two columns of a journal
 
-Where: TypeAlias = Axes | Sequence[Axes] | NDArray[Any] | None
+type Where = Axes | Sequence[Axes] | NDArray[Any] | None
 
 _STYLE: dict[Any, Any] = {
     "axes.formatter.limits": (-4, 6),
@@ -47,14 +47,13 @@ _STYLE: dict[Any, Any] = {
 _CJK = re.compile("CJK|WenQuanYi|Hiragino Sans|PingFang|YaHei|Yu Gothic|Arial Unicode")
 _FALLBACK_FONTS = sorted(filter(_CJK.search, fontManager.get_font_names()))
 _offscreen = ContextVar("offscreen", default=False)
-_P = ParamSpec("_P")
 
 
-def styled(draw: Callable[_P, Figure]) -> Callable[_P, Figure]:
+def styled[**P](draw: Callable[P, Figure]) -> Callable[P, Figure]:
     """Draw in the house style, and leave the user's settings as they were."""
 
     @wraps(draw)
-    def in_style(*args: _P.args, **kwargs: _P.kwargs) -> Figure:
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
         # rc_context would also undo what a notebook sets up on its first figure, and hide the rest.
         fonts = [*mpl.rcParams["font.family"], *_FALLBACK_FONTS]
         style: dict[Any, Any] = {**_STYLE, "font.family": fonts}

@@ -22,7 +22,7 @@ class Picture:
     caption: str
 
 
-Blocks = Iterable[Block | Picture]
+type Blocks = Iterable[Block | Picture]
 
 
 @dataclass(frozen=True)
