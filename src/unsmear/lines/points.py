@@ -14,6 +14,8 @@ from unsmear.lines.spectrum import MIN_POINTS, Spectrum
 
 MAX_POINTS = 1_000_000
 _WIDEST_GAP = 10  # points, from a stated position to the data
+_FINEST_FWHM, _FINEST_MULTIPLET = 0.1, 0.5  # of the least distance between points
+_WIDEST_FWHM, _WIDEST_MULTIPLET = 2, 30  # times the range of x
 
 
 def _points_to_fit(spectrum: Spectrum, model: LineModel) -> Spectrum:
@@ -70,6 +72,7 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
         raise InputError('noise "poisson" needs a baseline, for the rate between the lines.')
     if y.min() == y.max() and model.noise in ("auto", "white"):
         raise InputError(f"Every point has y = {y[0]:g}, so there is nothing to fit. Check y.")
+    _check_lengths(points, model)
     check_inside(points, model, "The known line", model.known)
     if model.position is not None:
         low, high = bounds(model.position)
@@ -79,6 +82,28 @@ def _check_against_data(points: Spectrum, model: LineModel) -> None:
             )
     if model.scales is not None and model.scales.background.size != x.size:
         raise InputError("This model was resolved for other points. Set its scales to None.")
+
+
+def _check_lengths(points: Spectrum, model: LineModel) -> None:
+    """Refuse what is surely in another unit, such as km/s where a cube has m/s."""
+    span = model.multiplet[-1][0] - model.multiplet[0][0]
+    if not (span or model.fwhm):
+        return
+    gaps = np.diff(points.x)
+    step, extent = gaps.min(where=gaps > 0, initial=np.inf), gaps.sum()
+    if model.fwhm and bounds(model.fwhm)[1] < _FINEST_FWHM * step:
+        misfit = f"fwhm is at most {bounds(model.fwhm)[1]:g}"
+    elif model.fwhm and bounds(model.fwhm)[0] > _WIDEST_FWHM * extent:
+        misfit = f"fwhm is at least {bounds(model.fwhm)[0]:g}"
+    elif span and not _FINEST_MULTIPLET * step <= span <= _WIDEST_MULTIPLET * extent:
+        misfit = f"The multiplet spans {span:g}"
+    else:
+        return
+    unit = f" ({points.x_unit})" if points.x_unit else ""
+    raise InputError(
+        f"{misfit}, but the points are {step:.4g} apart and span {extent:.4g}. "
+        f"State it in the unit of x{unit}, or leave it out."
+    )
 
 
 def check_inside(points: Spectrum, model: LineModel, name: str, positions: Iterable[float]) -> None:
