@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from unsmear.base.arrays import Floats, Ints, median, quantiles
+from unsmear.base.arrays import Floats, Ints, median
 from unsmear.base.estimate import Estimate
 from unsmear.kernels.lines.measure import AREA, FWHM, HEIGHT, POSITION
 from unsmear.lines.features import Sightings, find_features
@@ -15,7 +15,9 @@ REQUIRED = 0.95
 _CANDIDATE = 0.2
 _SHOULDER = 0.08  # of its line's height
 _BLENDED = 1.5  # the separation, in mean FWHM, below which areas trade against each other
-_LEAST_DRAWS = 0.15  # the share of draws from which the lines are described
+# A line is described from this share of its draws at least, and this many. The share is below
+# 1 - REQUIRED, or a blend that is all but required would be given as one of its pieces.
+_LEAST_SHARE, _LEAST_DRAWS = 0.04, 25
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ def _leanest(sightings: Sightings, required: list[Ints]) -> Iterator[Ints]:
         centre, width = (median(sightings.figures[feature, k]) for k in (POSITION, FWHM))
         near = np.abs(position - centre) < _BLENDED * (width + fwhm) / 2
         crowd = np.bincount(draw[near], minlength=sightings.draws)[sightings.draw[feature]]
-        yield feature[crowd <= quantiles(crowd, _LEAST_DRAWS)[0]]
+        least = min(max(int(_LEAST_SHARE * crowd.size), _LEAST_DRAWS), crowd.size)
+        yield feature[crowd <= np.sort(crowd)[least - 1]]
 
 
 def shoulders(wings: list[Line], lines: list[Line]) -> list[Line]:
