@@ -87,3 +87,10 @@ def test_the_stack_has_the_moments_of_its_pdfs_even_in_one_wide_bin():
     assert fit.mean_z.sd == pytest.approx(width / np.sqrt(effective), rel=0.06)
     upper = np.average(z, weights=weights * (z > 1.5))
     assert fit.groups["True"].mean_z.value == pytest.approx(upper, rel=1e-4)
+
+
+@pytest.mark.parametrize("bad", [1000, 1001, 1500])
+def test_bad_rows_are_left_out_whether_or_not_they_are_few_enough_to_list(bad):
+    z = np.r_[np.full(bad, np.nan), 1.0, -99.0, 2.0]
+    fit = infer_nz(Catalog.from_gaussians(z, 0.05), method="stack")
+    assert fit.mean_z.value == pytest.approx(1.5)

@@ -77,10 +77,12 @@ class Audit:
         return cls(lowest, tuple(found[fault] for fault in _LEFT_OUT | _KEPT if fault in found))
 
     def usable(self, chunk: Chunk) -> Bools:
-        """Nothing is kept per row, so each pass finds the bad ones again."""
-        if not (left_out := sum(finding.fault for finding in self.findings if finding.left_out)):
-            return np.ones(len(chunk), bool)
-        return np.asarray(inspect_rows(chunk, self.lowest).faults & int(left_out) == 0)
+        """Bad rows too many to list are found again in each pass, which bounds the memory."""
+        left_out = [finding for finding in self.findings if finding.left_out]
+        if all(finding.count == finding.rows.size for finding in left_out):
+            return ~np.isin(chunk.rows, [row for finding in left_out for row in finding.rows])
+        faults = sum(finding.fault for finding in left_out)
+        return np.asarray(inspect_rows(chunk, self.lowest).faults & int(faults) == 0)
 
 
 def inspect_rows(chunk: Chunk, lowest: float) -> Inspection:

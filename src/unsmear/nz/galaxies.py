@@ -1,7 +1,7 @@
 """Each galaxy's PDF, updated by the population that it belongs to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -80,8 +80,9 @@ def update_galaxies(
     """Rows as they are read, bad ones included."""
     estimates = np.full((len(chunk), len(ESTIMATES)), np.nan)
     pdfs = np.full((len(chunk), edges.size - 1), np.nan)
-    usable = sieve(replace(chunk, rows=np.arange(len(chunk))))
+    usable = sieve(chunk)
     for population in populations:
         for piece in usable.of_stratum(population.stratum).split(256):
-            estimates[piece.rows], pdfs[piece.rows] = population.update(piece, edges)
+            places = np.searchsorted(chunk.rows, piece.rows)
+            estimates[places], pdfs[places] = population.update(piece, edges)
     return Galaxies(chunk.names, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))
