@@ -5,7 +5,7 @@ import pytest
 from line_helpers import X, gaussian, noise, problem_of, tuned_ladder
 from scipy import stats
 
-from unsmear import LineModel, LogUniform, Spectrum
+from unsmear import LineModel, LogUniform, Spectrum, count_lines
 from unsmear.kernels.lines import layout as at
 from unsmear.lines.start import free_parameters
 
@@ -131,6 +131,29 @@ def test_recasting_a_line_returns_the_prior(move, kind):
     assert_means(draws.states["number"][..., [at.LINE]] == np.arange(4), COUNT_PRIOR)
     assert_means(draws.states["number"][..., [kind]], 0.8)
     assert_means(per_draw(draws.parts, at.LINE, (draws.parts["fwhm"] - 1.5) / 1.5), 0)
+
+
+def test_no_line_is_recast_out_of_a_stated_size():
+    model = LineModel(fwhm=(1.5, 3), height=30, **PLAIN | {"noise": "auto"})
+    problem, model = problem_of(SPECTRUM, model)
+    kinds = [at.SWELL, at.SPIKE]
+    problem.setup["rate"][at.DIP :], problem.setup["rate"][kinds] = 0, 0.8
+    problem.setup["stray_fwhm"][at.SWELL], problem.setup["stray_height"] = (2, 4), 100
+    problem.setup["quantiles"][at.WING_RATE] = 0.7
+    moves = dict.fromkeys([at.RELABEL, at.SHARPEN, at.SUBSIDE], 8)
+    moves |= dict.fromkeys([at.JUMP, at.WING_JUMP, at.STRAY_JUMP, at.GLIDE], 2)
+    number = sample(problem, model, moves, np.zeros(2)).states["number"]
+    assert_means(number[..., [at.LINE, at.WING, *kinds]], [0.5, 0.35, 0.8, 0.8])
+
+
+@pytest.mark.parametrize("stated", [{"fwhm": 8}, {"widths": "shared"}])
+def test_a_broad_shoulder_does_not_become_a_line_of_another_width(stated):
+    y = gaussian(100, 40, 8) + gaussian(112, 12, 22) + noise(0)
+    fit = count_lines(Spectrum(X, y), LineModel(**stated), seed=1)
+    draws = fit.sections[0].draws
+    widths = draws.parts["fwhm"] / draws.states["shared"][..., [at.WIDTH]]
+    np.testing.assert_allclose(widths[draws.parts["kind"] == at.LINE], 1)
+    assert fit.lines[0].position.value == pytest.approx(100, abs=1)
 
 
 def narrowest(offset):

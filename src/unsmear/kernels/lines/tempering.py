@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from unsmear.base.arrays import Floats, Ints
 from unsmear.kernels.jit import kernel, routine
-from unsmear.kernels.lines import jumps, noise, refits, walks
+from unsmear.kernels.lines import jumps, noise, recasts, refits, walks
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.baseline import fill_baseline, update_baseline
 from unsmear.kernels.lines.elementary import accepts, copy, pick
@@ -46,11 +46,11 @@ def _move(rng: Generator, problem: Problem, chain: Chain, move: int) -> None:
     elif move == at.RELOCATE:
         walks.relocate(rng, problem, chain)
     elif move == at.RELABEL:
-        jumps.relabel(rng, problem, chain)
+        recasts.relabel(rng, problem, chain)
     elif move == at.SHARPEN:
-        jumps.sharpen(rng, problem, chain)
+        recasts.sharpen(rng, problem, chain)
     elif move == at.SUBSIDE:
-        jumps.subside(rng, problem, chain)
+        recasts.subside(rng, problem, chain)
     else:
         kind, shares = at.LINE, move == at.SPLIT
         if move == at.WING_JUMP:
