@@ -9,12 +9,13 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.baseline import keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy, total
-from unsmear.kernels.lines.layout import Chain, Problem
+from unsmear.kernels.lines.layout import Chain, Problem, Record
 from unsmear.kernels.lines.priors import is_line, log_prior_of_all
 from unsmear.kernels.lines.profiles import sum_parts
 from unsmear.kernels.lines.tuning import set_shared, tune, walk_shared
 
 _SPREADING = 0.4
+_EDGE_NARROWING, _EDGE_GROWTH = 0.48, 0.25  # in ln FWHM and ln rise, on the way to an arctangent
 
 
 @routine
@@ -24,25 +25,44 @@ def update_shared(rng: Generator, problem: Problem, chain: Chain, which: int) ->
         return
     state, rung, parts = chain.state, chain.rung, chain.parts
     unit, old = state.unit[which], state.shared[which]
-    in_prior = at.WIDTH <= which < at.NOISE
+    bends_edges = which == at.EDGE_TAIL and state.number[at.EDGE] > 0
+    in_prior = bends_edges or at.WIDTH <= which < at.NOISE
     log_ratio = -log_prior_of_all(problem, state, parts) if in_prior else 0.0
     walk_shared(rng, problem, chain, which, rung.step[which])
     if state.shared[which] == old:
         return
-    stretched = state.used if which == at.WIDTH else 0
+    stretched = state.used if which == at.WIDTH or bends_edges else 0
     for slot in range(stretched):
         chain.backup[slot] = parts[slot]
-        if is_line(parts[slot]) or parts[slot].kind == at.WING:
+        if bends_edges:
+            log_ratio += _follow_tail(rng, parts[slot], old, state.shared[which])
+        elif is_line(parts[slot]) or parts[slot].kind == at.WING:
             parts[slot].fwhm *= state.shared[which] / old
     if in_prior:
         log_ratio += log_prior_of_all(problem, state, parts)
     if noise.correlation_length(state.shared) > problem.setup.longest_correlation:
         log_ratio = -math.inf
-    reshapes = which <= at.WIDTH and (which != at.EDGE_TAIL or state.number[at.EDGE] > 0)
+    reshapes = which <= at.WIDTH and (which != at.EDGE_TAIL or bends_edges)
     accepted = _decide(rng, problem, chain, reshapes, which >= at.NOISE, log_ratio)
     if not accepted:
         _undo(problem, chain, which, unit, stretched)
     rung.step[which] = tune(rung, rung.step[which], accepted)
+
+
+@routine
+def _follow_tail(rng: Generator, part: Record, old: float, new: float) -> float:
+    """An edge with longer tails fits the same data if it is sharper and taller.
+
+    Returns ln of the Jacobian.
+    """
+    if part.kind != at.EDGE:
+        return 0.0
+    old, new = max(old, 0.0), max(new, 0.0)
+    narrowing = _EDGE_NARROWING * rng.uniform(0.7, 1.3) * (new**3 - old**3)
+    growth = _EDGE_GROWTH * rng.random() * (new - old) - 0.5 * narrowing
+    part.fwhm *= math.exp(-narrowing)
+    part.size *= math.exp(growth)
+    return growth
 
 
 @routine
