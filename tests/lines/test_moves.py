@@ -195,3 +195,14 @@ def test_each_wing_move_returns_the_prior(move, guide_beta):
             -np.log(parts["size"] / line["size"] / share) / np.log(50),
         )
     assert_means(per_draw(parts, at.WING, *ranks), 0)
+
+
+def test_gliding_alone_turns_wings_into_lines_and_back():
+    model = LineModel(fwhm=(8, 40), height=LogUniform(3, 90), wings=True, **PLAIN)
+    problem, model = problem_of(SPECTRUM, model)
+    problem.setup["quantiles"][at.WING_RATE] = 0.7
+    draws = sample(problem, model, {at.GLIDE: 4}, np.zeros(3), sweeps=500)
+    lines, wings = (draws.states["number"][..., kind] for kind in (at.LINE, at.WING))
+    assert not np.diff(lines + wings).any()
+    assert {-1, 1} <= set(np.diff(lines).ravel())
+    np.testing.assert_array_equal((draws.parts["kind"] == at.LINE).sum(-1), lines)

@@ -15,7 +15,7 @@ from unsmear.base.errors import InputError
 from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines.layout import Problem, Records, Run, Snapshots
 from unsmear.kernels.lines.tempering import advance
-from unsmear.lines.sweeps import planned_moves, sweep_seconds
+from unsmear.lines.sweeps import Aim, planned_moves, sweep_seconds
 
 _TASK_SECONDS = 0.15  # short enough for Ctrl-C
 _WORTH_THREADS = 0.003  # seconds
@@ -122,10 +122,12 @@ class Ladder:
             count_weights=(log_prior + orderings)[None].repeat(len(self), 0)
         )
 
-    def plan_moves(self, *, jumps: bool, counting: bool = False) -> None:
+    def plan_moves(self, *, jumps: bool, aim: Aim = "drawing") -> None:
         """Size a sweep to the parts there are now: see `planned_moves`."""
-        asked = {"jumps": jumps, "counting": counting, "is_cold": self.betas[0] == 1}
-        self.set_rungs(moves=planned_moves(self.problem, self.typical_number(), **asked))
+        number, is_cold = self.typical_number(), self.betas[0] == 1
+        self.set_rungs(
+            moves=planned_moves(self.problem, number, jumps=jumps, aim=aim, is_cold=is_cold)
+        )
 
     def typical_number(self) -> list[float]:
         """The mean number of parts of each kind."""

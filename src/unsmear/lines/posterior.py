@@ -89,6 +89,9 @@ def sample_posterior(ladder: Ladder, precision: float, draws: int, patience: flo
         if len(blocks) >= 2 * hinted:  # Proposals learn ever more rarely.
             ladder.problem = with_hints(ladder.problem, Trace.joined(kept).snapshots)
             hinted = len(blocks)
+            if ladder.problem.setup["rate"][at.WING]:
+                jumps = bool(np.isfinite(ladder.runs.count_weights[0]).sum() > 1)
+                ladder.plan_moves(jumps=jumps, aim="untangling")
         every = schedule.snapshot_every if drawn < max(draws, 10 * _PLENTY) else schedule.block // 2
         for _ in range(max(len(blocks) // 4, 1)):
             blocks.append(ladder.advance(schedule.block, every))

@@ -47,6 +47,7 @@ def build_problem(points: Spectrum, model: LineModel) -> Problem:
     setup["longest_correlation"] = max(2 * points_per_fwhm, 8.0)
     setup["lowest"] = scales.lowest
     setup["strongest_member"] = max(ratio for _, ratio in model.multiplet)
+    setup["summed_square_ratios"] = sum(ratio**2 for _, ratio in model.multiplet)
     setup["reach"] = _REACH_OVER_SMOOTH if model.baseline == "smooth" else _REACH
     assert model.level is not None
     level = (0.0, 0.0) if model.baseline == "none" else bounds(model.level)

@@ -1,5 +1,7 @@
 """What one sweep of a chain is made of, and about how long it takes."""
 
+from typing import Literal
+
 import numpy as np
 
 from unsmear.kernels.lines import layout as at
@@ -8,16 +10,20 @@ from unsmear.kernels.lines.layout import Problem, Run
 _MOST_SEARCH = 25  # births a sweep that look for new lines; each may cover much of the spectrum
 _COUNTING = {at.NUDGE: 0.45, at.TRADE: 0.4, at.RELOCATE: 0.3, at.JUMP: 0.8, at.SPLIT: 2.2}
 _COUNTING |= {at.RESIZE: 0, at.JOIN: 0}
-_EXTRA_NUDGES = {at.GLIDE: 5, at.RESIZE: 10, at.JOIN: 3}  # what the dearer moves cost
+_UNTANGLING = {at.NUDGE: 0.5, at.TRADE: 0.5, at.RELABEL: 3}
+# What a move costs beyond one nudge.
+_EXTRA_NUDGES = {at.GLIDE: 5, at.RESIZE: 10, at.JOIN: 3, at.RELABEL: -0.9}
+
+type Aim = Literal["drawing", "counting", "untangling"]
 
 
 def planned_moves(
-    problem: Problem, number: list[float], *, jumps: bool, counting: bool, is_cold: bool
+    problem: Problem, number: list[float], *, jumps: bool, aim: Aim, is_cold: bool
 ) -> list[int]:
     """How many of each move, for this `number` of parts of each kind.
 
-    Without `jumps`, the count stays as it is. A run that is only `counting` spends more of its
-    time on changing the count.
+    Without `jumps`, the count stays as it is. A run that is only "counting" spends more of its
+    time on changing the count, and one that is "untangling" on the ridges between lines and wings.
     """
     lines, parts = sum(number[at.LINE : at.OUTSIDE + 1]), sum(number[at.LINE :])
     rate, points = problem.setup["rate"].tolist(), problem.points.shape[1]
@@ -25,8 +31,9 @@ def planned_moves(
     strays = [number[kind] for kind in at.STRAYS if rate[kind]]
     # Newton steps pay only where the guide's weights are the true ones, and widths bend the ridge.
     is_exact = problem.setup["likelihood"] != at.FLEXIBLE
-    refits = is_cold and is_exact and problem.setup["widths"] != at.ONE_WIDTH
-    refits &= problem.setup["size_low"] < problem.setup["size_high"]
+    can_refit = is_cold and problem.setup["widths"] != at.ONE_WIDTH
+    can_refit &= problem.setup["size_low"] < problem.setup["size_high"]
+    refits = can_refit and is_exact
     moves = {
         at.NUDGE: 1 + parts,
         at.TRADE: 0.7 * parts * (parts > 1.2),
@@ -38,12 +45,16 @@ def planned_moves(
         at.SHARPEN: (rate[at.SPIKE] > 0) * (1 + parts / 3),
         at.SUBSIDE: (rate[at.SWELL] > 0) * (1 + parts / 3),
         at.STRAY_JUMP: bool(strays) * (3 + search + sum(strays)),
-        at.GLIDE: min(1 + parts / 10, 0.5 + parts / 4) if counting else min(0.5 + parts / 4, 8),
+        at.GLIDE: min(0.5 + parts / 4, 1 + parts / 10 if aim == "counting" else 8),
         at.RESIZE: refits * min(0.5 + parts / 10, 4) * (parts > 1.5),
         at.JOIN: refits * jumps * min(1.5 + lines / 10, 4) * (lines > 1.5),
     }
     moves[at.GLIDE] *= parts > 0.3
-    return [round(moves[k] * (_COUNTING.get(k, 1) if counting else 1)) for k in range(at.MOVES)]
+    factors = _COUNTING if aim == "counting" else {}
+    if aim == "untangling" and parts > 1.2:
+        factors, moves[at.GLIDE] = _UNTANGLING, min(1.5 * parts, 8)
+        moves[at.JOIN] = max(moves[at.JOIN], 2 * can_refit * jumps)
+    return [round(moves[k] * factors.get(k, 1)) for k in range(at.MOVES)]
 
 
 def sweep_seconds(problem: Problem, runs: Run, number: list[float]) -> float:

@@ -20,7 +20,7 @@ class Visits:
         ladder.set_rungs(tuning=True)
         for _ in range(_LEVELLING_ROUNDS):
             ladder.confine(log_prior)
-            ladder.plan_moves(jumps=True, counting=True)
+            ladder.plan_moves(jumps=True, aim="counting")
             visits = (ladder.advance(_LEVELLING_SWEEPS).counts[..., None] == counts).mean(axis=1)
             reached = (visits > 0).mean(axis=0) > 0.7
             log_prior = _levelled(log_prior, visits.mean(axis=0), start)

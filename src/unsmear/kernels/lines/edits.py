@@ -10,8 +10,8 @@ from unsmear.kernels.lines import layout as at
 from unsmear.kernels.lines import noise
 from unsmear.kernels.lines.baseline import is_spline, keep_trial_baseline, make_room
 from unsmear.kernels.lines.elementary import accepts, copy, pick, total
-from unsmear.kernels.lines.layout import Chain, Problem
-from unsmear.kernels.lines.priors import is_line, log_crowding, log_prior
+from unsmear.kernels.lines.layout import Chain, Problem, Record
+from unsmear.kernels.lines.priors import is_line, log_prior_of_families
 from unsmear.kernels.lines.profiles import add_edge, add_part, support
 
 # The chance that the baseline gives way to a change, over the share of the spectrum that it covers.
@@ -66,22 +66,14 @@ def are_neighbours(chain: Chain, slot: int, other: int) -> bool:
 
 
 @routine
-def _log_prior_of_families(problem: Problem, chain: Chain, slot: int, partner: int) -> float:
+def _log_prior_of_held(problem: Problem, chain: Chain, slot: int, partner: int) -> float:
     """The factors of the prior that depend on these parts, the count's among them."""
     state, parts = chain.state, chain.parts
     lines = state.number[at.LINE] + (parts[slot].kind == at.LINE) - (chain.saved[0].kind == at.LINE)
     if lines >= chain.count_weights.size:
         return -math.inf
-    result = chain.count_weights[lines] + log_prior(problem, state.shared, parts, parts[slot])
-    result += log_crowding(problem, state, parts, slot, at.NOBODY)
-    if partner != at.NOBODY:
-        result += log_prior(problem, state.shared, parts, parts[partner])
-        result += log_crowding(problem, state, parts, partner, slot)
-    for other in range(state.used if state.number[at.WING] else 0):
-        wing = parts[other]
-        if wing.kind == at.WING and other != slot and wing.parent in (slot, partner):
-            result += log_prior(problem, state.shared, parts, wing)
-    return float(result)
+    families = log_prior_of_families(problem, state, parts, slot, partner)
+    return float(chain.count_weights[lines] + families)
 
 
 @routine
@@ -90,7 +82,7 @@ def hold(problem: Problem, chain: Chain, slot: int, partner: int) -> float:
     chain.saved[0] = chain.parts[slot]
     if partner != at.NOBODY:
         chain.saved[1] = chain.parts[partner]
-    return _log_prior_of_families(problem, chain, slot, partner)
+    return _log_prior_of_held(problem, chain, slot, partner)
 
 
 @routine
@@ -100,14 +92,27 @@ def settle(
     """Decide on the held parts. `log_ratio` is ln(proposal ratio) less what `hold` returned."""
     parts = chain.parts
     if log_ratio > -math.inf:
-        log_ratio += _log_prior_of_families(problem, chain, slot, partner)
-    if log_ratio > -math.inf and _try_flux(rng, problem, chain, slot, partner, log_ratio):
+        log_ratio += _log_prior_of_held(problem, chain, slot, partner)
+    if log_ratio > -math.inf and (
+        accepts(rng, log_ratio)
+        if _looks_the_same(parts[slot], chain.saved[0]) and partner == at.NOBODY
+        else _try_flux(rng, problem, chain, slot, partner, log_ratio)
+    ):
         recount(chain, slot, chain.saved[0].kind)
         return True
     parts[slot] = chain.saved[0]
     if partner != at.NOBODY:
         parts[partner] = chain.saved[1]
     return False
+
+
+@routine
+def _looks_the_same(part: Record, other: Record) -> bool:
+    """Lines and wings differ only in their priors."""
+    return bool(
+        at.LINE <= min(part.kind, other.kind) <= max(part.kind, other.kind) <= at.WING
+        and (part.position, part.fwhm, part.size) == (other.position, other.fwhm, other.size)
+    )
 
 
 @routine

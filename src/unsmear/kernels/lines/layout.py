@@ -64,6 +64,7 @@ SETUP = np.dtype(
         ("margin", "f8"),  # how far outside the spans an uncounted line may lie
         ("reach", "f8"),  # in FWHM: where tails and steps end
         ("strongest_member", "f8"),  # the greatest ratio in the multiplet
+        ("summed_square_ratios", "f8"),  # how many single peaks it is worth
         ("cells_per_x", "f8"),
         ("likelihood", "i8"),
         ("log_normalisation", "f8"),

@@ -228,6 +228,23 @@ def log_prior(problem: Problem, shared: Floats, parts: Records, part: Record) ->
 
 
 @routine
+def log_prior_of_families(
+    problem: Problem, state: Record, parts: Records, slot: int, partner: int
+) -> float:
+    """The factors that depend on two parts, of which the partner may be NOBODY."""
+    result = log_prior(problem, state.shared, parts, parts[slot])
+    result += log_crowding(problem, state, parts, slot, at.NOBODY)
+    if partner != at.NOBODY:
+        result += log_prior(problem, state.shared, parts, parts[partner])
+        result += log_crowding(problem, state, parts, partner, slot)
+    for other in range(state.used if state.number[at.WING] else 0):
+        wing = parts[other]
+        if wing.kind == at.WING and other not in (slot, partner) and wing.parent in (slot, partner):
+            result += log_prior(problem, state.shared, parts, wing)
+    return result
+
+
+@routine
 def log_prior_of_all(problem: Problem, state: Record, parts: Records) -> float:
     result = 0.0
     for slot in range(state.used):

@@ -31,6 +31,8 @@ def significance_per_size(problem: Problem, chain: Chain, part: Record) -> float
     point = point_under(problem, part.position)
     points = 0.75 * part.fwhm / problem.points[at.SPACING, point]
     information = chain.rung.beta * chain.guide_weights[point] * points
+    if part.kind <= at.WING:
+        information *= problem.setup.summed_square_ratios
     return math.sqrt(information) * height_per_size(problem, chain.state.shared, part)
 
 
