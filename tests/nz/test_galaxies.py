@@ -76,3 +76,14 @@ def test_a_failed_write_leaves_the_old_file(fit, tmp_path, monkeypatch):
 def test_a_stack_updates_nothing(fit):
     with pytest.raises(InputError, match="no population"):
         infer_nz(fit.catalog, method="stack").galaxies()
+
+
+def test_a_subsample_in_the_order_of_its_strata_is_updated_row_by_row():
+    z = np.random.default_rng(0).normal(1, 0.3, 300)
+    z[7] = np.nan
+    catalog = Catalog.from_gaussians(z, 0.1, pdfs="likelihood", strata=np.arange(300) % 2)
+    fit = infer_nz(catalog, draws=50, seed=1)
+    chunk = fit.sample.census.random(300)
+    assert (np.diff(chunk.rows) < 0).any()
+    expected = fit.galaxies().pdfs[chunk.rows]
+    np.testing.assert_allclose(fit.updated(chunk, fit.edges), expected, atol=1e-12)

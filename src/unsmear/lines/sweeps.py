@@ -29,7 +29,7 @@ def planned_moves(
     rate, points = problem.setup["rate"].tolist(), problem.points.shape[1]
     search = min(points / max(200, 20 * float(problem.setup["points_per_fwhm"])), _MOST_SEARCH)
     strays = [number[kind] for kind in at.STRAYS if rate[kind]]
-    # Newton steps pay only where the guide's weights are the true ones, and widths bend the ridge.
+    # Newton steps pay most where the guide's weights are the true ones, and widths bend the ridge.
     is_exact = problem.setup["likelihood"] != at.FLEXIBLE
     can_refit = is_cold and problem.setup["widths"] != at.ONE_WIDTH
     can_refit &= problem.setup["size_low"] < problem.setup["size_high"]

@@ -80,9 +80,9 @@ def update_galaxies(
     """Rows as they are read, bad ones included."""
     estimates = np.full((len(chunk), len(ESTIMATES)), np.nan)
     pdfs = np.full((len(chunk), edges.size - 1), np.nan)
-    usable = sieve(chunk)
+    usable, order = sieve(chunk), chunk.rows.argsort()
     for population in populations:
         for piece in usable.of_stratum(population.stratum).split(256):
-            places = np.searchsorted(chunk.rows, piece.rows)
+            places = order[np.searchsorted(chunk.rows, piece.rows, sorter=order)]
             estimates[places], pdfs[places] = population.update(piece, edges)
     return Galaxies(chunk.names, pdfs=pdfs, **dict(zip(ESTIMATES, estimates.T, strict=True)))
